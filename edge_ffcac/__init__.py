@@ -1,0 +1,1 @@
+"""Few-shot, class-incremental sound recognition for small boards."""

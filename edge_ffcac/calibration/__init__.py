@@ -1,0 +1,1 @@
+"""What export measures on audio: embedding statistics and INT8 ranges."""

@@ -1,0 +1,1 @@
+"""Protocols, metrics and plots, measured on the runtime itself."""

@@ -1,0 +1,1 @@
+"""The extractor in torch: backbones, pooling and fusion."""

@@ -1,0 +1,42 @@
+"""Finding pretrained weights: in the user's folder first, then on the Hugging Face hub."""
+
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download
+
+from edge_ffcac.runtime.errors import FfcacError
+
+CHECKPOINT_FILES = ("config.json", "model.safetensors")
+
+
+class WeightsUnavailableError(FfcacError):
+    """The weights are not in the folder, and the hub did not give them."""
+
+
+def find_file(weights: Path | None, name: str, repository: str) -> tuple[Path, str]:
+    """The file `name`, and where it came from."""
+    if weights and (weights / name).is_file():
+        return weights / name, f"{name} in the weights folder"
+    return _download(repository, name, f"put {name} in a folder"), repository
+
+
+def find_checkpoint(weights: Path | None, name: str, repository: str) -> tuple[Path, str]:
+    """A folder in the hub's layout, and where it came from. In the weights folder it is called `name`."""
+    if weights and (weights / name).is_dir():
+        for file in CHECKPOINT_FILES:
+            if not (weights / name / file).is_file():
+                raise FfcacError(f"{weights / name} has no {file}. Copy it from https://huggingface.co/{repository}.")
+        return weights / name, f"{name}/ in the weights folder"
+    advice = f"put {' and '.join(CHECKPOINT_FILES)} in a folder's subfolder {name}/"
+    paths = [_download(repository, file, advice) for file in CHECKPOINT_FILES]
+    return paths[0].parent, repository
+
+
+def _download(repository: str, file: str, advice: str) -> Path:
+    try:
+        return Path(hf_hub_download(repository, file))
+    except OSError as error:
+        raise WeightsUnavailableError(
+            f"Could not download {file} from https://huggingface.co/{repository} ({type(error).__name__}). "
+            f"Fetch it another way, {advice}, and name that folder with --weights."
+        ) from error

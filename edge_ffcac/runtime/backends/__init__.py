@@ -1,0 +1,1 @@
+"""The places where an extractor's graphs can run."""

@@ -1,0 +1,53 @@
+"""What an extractor is, apart from its weights: the contract between the workstation and the device."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from edge_ffcac.runtime.frontend import View
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How clips become rows of the ridge, and rows become scores. The papers turn our extras off."""
+
+    whole_clips: bool = False  # one window for each clip, cut or padded about its middle
+    augment: bool = True  # also enroll each shot shifted and mixed into the room
+    background: bool = True  # background sound adds to G; it sets the thresholds either way
+    unit_length: bool = True  # normalise each block of the embedding
+    score: Literal["ridge", "cosine"] = "ridge"
+
+
+PAPER_RECIPE = Recipe(whole_clips=True, augment=False, background=False, unit_length=False, score="cosine")
+
+
+@dataclass(frozen=True, eq=False)
+class BlockSpec:
+    """One backbone's part of the embedding. Its graph maps `spectra` to `embedding`, in FP32 at both ends."""
+
+    name: str
+    views: tuple[View, ...]  # all with the same frames and bands
+    width: int
+
+    def input_shape(self, window_samples: int) -> tuple[int, int, int, int]:
+        return (1, len(self.views), self.views[0].frame_count(window_samples), self.views[0].bands)
+
+
+@dataclass(frozen=True, eq=False)
+class Manifest:
+    """An extractor. `identity` covers its FP32 weights, front end and recipe, and not its precision or back end."""
+
+    identity: str
+    sample_rate: int
+    window_samples: int
+    hop_samples: int  # a multiple of every view's hop
+    blocks: tuple[BlockSpec, ...]  # the cheapest first
+    recipe: Recipe = Recipe()
+    notes: dict[str, Any] = field(default_factory=dict)  # JSON for people: weights used, parity, trained classes
+
+    @property
+    def name(self) -> str:
+        return "+".join(block.name for block in self.blocks)
+
+    @property
+    def width(self) -> int:
+        return sum(block.width for block in self.blocks)

@@ -1,0 +1,1 @@
+"""The always-on process: supervised sources, outputs, control socket and web page."""
