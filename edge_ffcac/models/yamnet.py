@@ -46,11 +46,11 @@ class Yamnet(Backbone):
         return model
 
     def forward(self, spectra: Tensor) -> list[Tensor]:
-        taps, x = [], spectra
+        taps, x = [spectra[:, 0]], spectra
         for index, layer in enumerate(self.layers):
             x = functional.relu6(layer(_pad_same(x, layer.kernel_size[0], layer.stride[0])))
             if index in self.TAPS:
-                taps.append(x)
+                taps.append(x.mean(dim=3).transpose(1, 2))
         return taps
 
 

@@ -30,7 +30,10 @@ class Extractor:
 
     def embed_block(self, block: int, spectra: Float32) -> Float32:
         """One block's part of the embedding, from spectrograms that the caller already has."""
-        values = self.backend.run(block, spectra)
+        return self.normalise(self.backend.run(block, spectra))
+
+    def normalise(self, values: Float32) -> Float32:
+        """Give each block the same length, and the whole embedding a length of one."""
         if not self.manifest.recipe.unit_length:
             return values
         squares = np.einsum("ij,ij->i", values, values)[:, None] * len(self.manifest.blocks)

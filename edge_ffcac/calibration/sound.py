@@ -1,0 +1,51 @@
+"""The windows that an extractor is calibrated on: synthesised sound, and the user's own if there is any."""
+
+import random
+from pathlib import Path
+
+import numpy as np
+
+from edge_ffcac.calibration.synthesis import synthesise
+from edge_ffcac.runtime.audio import find_audio, stream_file
+from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.types import Float32, Progress
+
+
+def calibration_windows(count: int, samples: int, rate: int, folder: Path | None, progress: Progress) -> Float32:
+    """(count, samples) in a seeded order, so that any leading part is a fair sample. Up to half are from `folder`."""
+    windows = _sample_recordings(folder, count // 2, samples, rate, progress) if folder else []
+    for seed in range(count - len(windows)):
+        progress("Synthesising calibration sound", len(windows), count)
+        windows.append(synthesise(seed, samples, rate))
+    random.Random(0).shuffle(windows)
+    return np.stack(windows)
+
+
+def _sample_recordings(folder: Path, count: int, samples: int, rate: int, progress: Progress) -> list[Float32]:
+    """A reservoir sample of the windows that are not silent, so that hours of audio need no more memory."""
+    rng, seen = random.Random(0), 0
+    kept: list[Float32] = []
+
+    def offer(window: Float32) -> None:
+        nonlocal seen
+        if np.ptp(window) > 0:
+            seen += 1
+            window = np.pad(window - window.mean(), (0, samples - len(window)))
+            if len(kept) < count:
+                kept.append(window)
+            elif (slot := rng.randrange(seen)) < count:
+                kept[slot] = window
+
+    files = find_audio([folder])
+    for done, path in enumerate(files):
+        progress("Reading calibration audio", done, len(files))
+        rest = np.empty(0, np.float32)
+        for block in stream_file(path, rate):
+            rest = np.concatenate([rest, block])
+            while len(rest) > samples:
+                offer(rest[:samples])
+                rest = rest[samples:]
+        offer(rest)
+    if not kept:
+        raise FfcacError(f"The audio in {folder} is silent, so it cannot calibrate anything.")
+    return kept

@@ -1,0 +1,67 @@
+"""What the commands share: options, the home, and where words go. Importing this loads nothing heavy."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from edge_ffcac.runtime.home import Home
+    from edge_ffcac.runtime.types import Progress
+
+HomeOption = Annotated[
+    Path | None, typer.Option("--home", envvar="EDGE_FFCAC_HOME", metavar="DIR", help="The folder that holds the state.")
+]
+BackendOption = Annotated[
+    str, typer.Option("--backend", metavar="NAME", help="Where the extractor runs: auto, tensorrt or cpu.")
+]
+DeviceOption = Annotated[
+    str | None, typer.Option("--device", metavar="NAME", help="The microphone, by part of its name. See `devices`.")
+]
+WeightsOption = Annotated[
+    Path | None,
+    typer.Option("--weights", envvar="EDGE_FFCAC_WEIGHTS", metavar="DIR", help="A folder to look in before the hub."),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object on each line.")]
+
+
+def open_home(home: Path | None, backend: str = "auto") -> "Home":
+    from edge_ffcac.runtime.home import Home
+
+    return Home(home, backend=backend)
+
+
+def say(message: str) -> None:
+    """A message, which goes to standard error. Results are printed."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def print_json(record: dict[str, Any]) -> None:
+    print(json.dumps(record), flush=True)
+
+
+@contextmanager
+def show_progress() -> Iterator["Progress"]:
+    """A bar in a terminal; elsewhere, one line as each task starts."""
+    if not sys.stderr.isatty():
+        seen: set[str] = set()
+
+        def announce(task: str, done: int, total: int) -> None:
+            if task not in seen:
+                seen.add(task)
+                say(f"{task}...")
+
+        yield announce
+        return
+
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress as Bars
+
+    with Bars(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bars:
+        bar = bars.add_task("", total=None)
+        yield lambda task, done, total: bars.update(bar, description=escape(task), completed=done, total=total or None)

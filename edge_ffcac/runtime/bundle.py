@@ -1,0 +1,132 @@
+"""The bundle file: a zip of a manifest, graphs and arrays. Nothing in it is trusted as a path or a size."""
+
+import dataclasses
+import io
+import json
+import math
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.files import replace_durably
+from edge_ffcac.runtime.frontend import View
+from edge_ffcac.runtime.manifest import BlockSpec, Manifest, Recipe
+from edge_ffcac.runtime.types import Float32
+
+FORMAT_VERSION = 1
+MAX_MANIFEST_BYTES = 1 << 22
+MAX_WINDOW_SECONDS = 30
+MAX_WIDTH = 4096
+
+REFERENCE_WINDOWS = "reference/windows"  # (n, window samples), for checking a back end
+REFERENCE_EMBEDDINGS = "reference/embeddings"  # (n, width), from torch in FP32
+BACKGROUND = "background"  # (n, width), embeddings of the calibration sound
+
+
+class Bundle:
+    """An open bundle. `graphs` names the kinds of graph that it has, one for each block in each kind."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._archive() as archive:
+            if archive.getinfo("manifest.json").file_size > MAX_MANIFEST_BYTES:
+                raise ValueError("its manifest is too large")
+            document = json.loads(archive.read("manifest.json"))
+            if document["format"] > FORMAT_VERSION:
+                raise FfcacError(
+                    f"{path} has bundle format {document['format']}, and this version reads up to {FORMAT_VERSION}. "
+                    "Upgrade edge-ffcac on this device."
+                )
+            self.graphs: tuple[str, ...] = tuple(map(str, document["graphs"]))
+            self.manifest = _read_manifest(document, archive)
+
+    def graph(self, kind: str, block: int) -> bytes:
+        with self._archive() as archive:
+            return archive.read(f"graphs/{kind}/{block}.onnx")
+
+    def array(self, name: str) -> Float32:
+        with self._archive() as archive:
+            return _read_array(archive, name)
+
+    def verify(self) -> None:
+        """Check every byte against its checksum."""
+        with self._archive() as archive:
+            if damaged := archive.testzip():
+                raise ValueError(f"{damaged} fails its checksum")
+
+    @contextmanager
+    def _archive(self) -> Iterator[zipfile.ZipFile]:
+        try:
+            with zipfile.ZipFile(self.path) as archive:
+                # Members are stored, never compressed, so none can be larger than the file itself.
+                size = self.path.stat().st_size
+                if any(m.compress_type != zipfile.ZIP_STORED or m.file_size > size for m in archive.infolist()):
+                    raise ValueError("it has been repacked or cut short")
+                yield archive
+        except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+            raise FfcacError(f"Cannot open the bundle {self.path}: {error.strerror}.") from error
+        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, RuntimeError, TypeError, ValueError) as e:
+            raise FfcacError(
+                f"{self.path} is damaged or is not a bundle ({e}). Copy it again, or run `edge-ffcac export`."
+            ) from e
+
+
+def write_bundle(
+    path: Path, manifest: Manifest, graphs: Mapping[str, list[bytes]], arrays: Mapping[str, NDArray[np.floating]]
+) -> None:
+    """Write the whole file or, on any failure, leave what was there."""
+    members = dict(arrays)
+    blocks = []
+    for index, block in enumerate(manifest.blocks):
+        views = [{field.name: getattr(view, field.name) for field in dataclasses.fields(view)} for view in block.views]
+        for position, view in enumerate(views):
+            members |= {f"views/{index}/{position}/{key}": view.pop(key) for key in ("taper", "filters")}
+        blocks.append({"name": block.name, "width": block.width, "views": views})
+    document = {field.name: getattr(manifest, field.name) for field in dataclasses.fields(manifest)}
+    document |= {"format": FORMAT_VERSION, "graphs": list(graphs), "blocks": blocks, "recipe": vars(manifest.recipe)}
+    with replace_durably(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        archive.writestr("manifest.json", json.dumps(document, indent=1))
+        for kind, models in graphs.items():
+            for index, model in enumerate(models):
+                archive.writestr(f"graphs/{kind}/{index}.onnx", model)
+        for name, array in members.items():
+            with archive.open(f"{name}.npy", "w") as member:
+                np.save(member, np.ascontiguousarray(array), allow_pickle=False)
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> Float32:
+    member = io.BytesIO(archive.read(f"{name}.npy"))
+    np.lib.format.read_magic(member)
+    shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+    # Reshaping the bytes that are there, unlike np.load, allocates nothing on the header's word.
+    return np.frombuffer(member.read(), dtype).reshape(shape).astype(np.float32)
+
+
+def _read_manifest(document: dict[str, Any], archive: zipfile.ZipFile) -> Manifest:
+    blocks = []
+    for index, block in enumerate(document["blocks"]):
+        views = [
+            View(**view, **{key: _read_array(archive, f"views/{index}/{position}/{key}") for key in ("taper", "filters")})
+            for position, view in enumerate(block["views"])
+        ]
+        blocks.append(BlockSpec(str(block["name"]), tuple(views), int(block["width"])))
+    sizes = (int(document[key]) for key in ("sample_rate", "window_samples", "hop_samples"))
+    rate, window, hop = sizes
+    recipe = Recipe(**document["recipe"])
+    manifest = Manifest(str(document["identity"]), rate, window, hop, tuple(blocks), recipe, dict(document["notes"]))
+    if not (8000 <= rate <= 192_000 and 0 < hop <= window <= MAX_WINDOW_SECONDS * rate):
+        raise ValueError("its sample rate, window or hop is out of range")
+    if not (blocks and all(block.views and block.width > 0 for block in blocks) and manifest.width <= MAX_WIDTH):
+        raise ValueError("its embedding's width is out of range")
+    for view in (view for block in blocks for view in block.views):
+        fits = view.filters.ndim == 2 and len(view.taper) <= view.fft_size <= 2 * len(view.filters) - 1
+        if not (fits and view.hop_samples > 0 and math.gcd(hop, view.hop_samples) == view.hop_samples):
+            raise ValueError(f"its {view.name} front end does not fit its window")
+    return manifest
