@@ -1,0 +1,136 @@
+"""An ONNX graph in a form that is easy to rewrite: each tensor's name leads to the node or constant that gives it."""
+
+import copy
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+
+from edge_ffcac.runtime.backends.graphs import INPUT, OUTPUT
+
+OPSET = 19
+IR_VERSION = 9
+ONNXRUNTIME_DOMAIN = "com.microsoft"
+LINEAR_OPS = ("Conv", "MatMul", "Gemm")
+
+
+@dataclass(eq=False)
+class Node:
+    op: str
+    inputs: list[str]
+    outputs: list[str]
+    attributes: dict[str, Any] = field(default_factory=dict)
+    domain: str = ""
+    layer: str = ""  # the torch module that it came from
+
+    @property
+    def output(self) -> str:
+        return self.outputs[0]
+
+
+class Graph:
+    """Whatever the output does not depend on is dropped, so a rewrite only has to define a name anew."""
+
+    def __init__(self, model: onnx.ModelProto) -> None:
+        graph = model.graph
+        self.constants: dict[str, NDArray[Any]] = {t.name: numpy_helper.to_array(t) for t in graph.initializer}
+        described = [*graph.input, *graph.value_info, *graph.output]
+        self.shapes = {v.name: tuple(d.dim_value for d in v.type.tensor_type.shape.dim) for v in described}
+        self.producers: dict[str, Node] = {}
+        for proto in graph.node:
+            attributes = {a.name: helper.get_attribute_value(a) for a in proto.attribute}
+            node = Node(proto.op_type, list(proto.input), list(proto.output), attributes, proto.domain, proto.name)
+            self.producers |= dict.fromkeys(node.outputs, node)
+        self._names = 0
+
+    def copy(self) -> "Graph":
+        """A graph to rewrite. Constants are shared, as they are replaced and never changed."""
+        other = copy.copy(self)
+        other.constants, other.shapes = dict(self.constants), dict(self.shapes)
+        other.producers = copy.deepcopy(self.producers)
+        return other
+
+    def nodes(self, *ops: str, outputs: tuple[str, ...] = (OUTPUT,)) -> list[Node]:
+        """The nodes with those ops, or all, each after the ones that it needs."""
+        done: dict[Node, None] = {}
+        pending = [self.producers[name] for name in reversed(outputs) if name in self.producers]
+        while pending:
+            needed = (self.producers.get(name) for name in pending[-1].inputs)
+            if first := next((node for node in needed if node and node not in done), None):
+                pending.append(first)
+            else:
+                done[pending.pop()] = None
+        return [node for node in done if not ops or node.op in ops]
+
+    def consumers(self) -> dict[str, list[Node]]:
+        users = defaultdict(list)
+        for node in self.nodes():
+            for name in dict.fromkeys(node.inputs):
+                users[name].append(node)
+        return users
+
+    def layers(self) -> list[Node]:
+        """The convolutions and linear layers: the products in which one side is a weight."""
+        return [node for node in self.nodes(*LINEAR_OPS) if node.inputs[1] in self.constants]
+
+    def macs(self, node: Node) -> int:
+        """Multiplications in a convolution or a matrix product."""
+        if node.op == "Conv":
+            depth = math.prod(self.constants[node.inputs[1]].shape[1:])
+        else:
+            depth = self.shapes[node.inputs[0]][-1]
+        return depth * math.prod(self.shapes[node.output])
+
+    def source(self, name: str, op: str) -> Node | None:
+        """The node that gives this tensor, if it has that op."""
+        node = self.producers.get(name)
+        return node if node and node.op == op else None
+
+    def constant(self, value: Any, dtype: Any = None) -> str:
+        name = self._new_name("constant")
+        self.constants[name] = np.asarray(value, dtype)
+        return name
+
+    def add(self, op: str, *inputs: str, output: str | None = None, domain: str = "", **attributes: Any) -> str:
+        """A new node. With `output`, it takes the place of whatever gave that tensor."""
+        output = output or self._new_name(op)
+        self.producers[output] = Node(op, list(inputs), [output], attributes, domain)
+        return output
+
+    def reshape(self, name: str, shape: tuple[int, ...], output: str | None = None) -> str:
+        output = self.add("Reshape", name, self.constant(shape, np.int64), output=output)
+        self.shapes[output] = shape
+        return output
+
+    def detach(self, node: Node) -> str:
+        """Give a node's result a new name, so that the old one can be defined from it."""
+        old, new = node.output, self._new_name(node.op)
+        node.outputs[0], self.producers[new] = new, self.producers.pop(old)
+        if old in self.shapes:
+            self.shapes[new] = self.shapes[old]
+        return new
+
+    def serialise(self, outputs: tuple[str, ...] = (OUTPUT,)) -> bytes:
+        """The ONNX file. Other `outputs` show FP32 tensors from inside."""
+        nodes = self.nodes(outputs=outputs)
+        used = dict.fromkeys(name for node in nodes for name in node.inputs if name in self.constants)
+        protos = [
+            helper.make_node(n.op, n.inputs, n.outputs, f"node_{n.output}", domain=n.domain, **n.attributes)
+            for n in nodes
+        ]
+        ends = [helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, self.shapes[n]) for n in (INPUT, *outputs)]
+        weights = [numpy_helper.from_array(self.constants[name], name) for name in used]
+        graph = helper.make_graph(protos, "extractor", ends[:1], ends[1:], weights)
+        domains = sorted({node.domain for node in nodes})
+        opsets = [helper.make_opsetid(domain, 1 if domain else OPSET) for domain in domains]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="edge-ffcac")
+        return model.SerializeToString()
+
+    def _new_name(self, stem: str) -> str:
+        self._names += 1
+        return f"{stem}.{self._names}"

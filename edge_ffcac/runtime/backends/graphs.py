@@ -1,0 +1,8 @@
+"""The kinds of graph that a bundle can hold, and the names at the two ends of each."""
+
+INPUT = "spectra"
+OUTPUT = "embedding"
+
+# Each kind's precision. The first that a bundle has, and that works, is the one used.
+CPU_GRAPHS = {"cpu": "INT8", "fp32": "FP32"}
+GPU_GRAPHS = {"int8": "INT8", "fp16": "FP16", "fp32": "FP32"}

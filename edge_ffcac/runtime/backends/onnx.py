@@ -1,0 +1,39 @@
+"""The CPU back end, through onnxruntime."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from edge_ffcac.runtime.backends.graphs import INPUT
+from edge_ffcac.runtime.types import Float32
+
+
+def open_session(graph: bytes, optimise: bool = True) -> Any:
+    """A session on one thread. Callers that want more cores run several windows at once."""
+    # Some versions abort on Orin as they load, so nothing imports this until the CPU is really wanted.
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4  # failures are raised, and need not also be printed
+    if not optimise:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+class OnnxBackend:
+    """One session for each block."""
+
+    def __init__(self, sessions: Sequence[Any], precision: str) -> None:
+        self.name = f"onnxruntime {precision}"
+        self._sessions = list(sessions)
+
+    def run(self, block: int, spectra: Float32) -> Float32:
+        session = self._sessions[block]
+        spectra = np.ascontiguousarray(spectra, np.float32)
+        return np.concatenate([session.run(None, {INPUT: window[None]})[0] for window in spectra])
+
+    def close(self) -> None:
+        self._sessions.clear()
