@@ -51,7 +51,7 @@ def build_network(
     hop = min(SAMPLE_RATE // 2, round(window * 0.52)) // step * step
     network = Network(blocks, SAMPLE_RATE, window, hop, notes=notes)
     extractor = network.extractor()
-    return network, windows, np.hstack([extractor.normalise(output) for output in outputs])
+    return network, windows, np.hstack([extractor.normalise(*output) for output in enumerate(outputs)])
 
 
 def _load(backbone: str | None, weights: Path | None, window: int) -> dict[str, Backbone]:

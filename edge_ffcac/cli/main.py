@@ -1,5 +1,6 @@
 """The `edge-ffcac` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import importlib.util
 import logging
 import os
 import sys
@@ -17,7 +18,10 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-# One line for each command, in the order of `--help`.
+for _name in "demo export install enroll classify listen train evaluate bench devices doctor".split():
+    if importlib.util.find_spec(f"edge_ffcac.cli.{_name}"):
+        app.command()(getattr(importlib.import_module(f"edge_ffcac.cli.{_name}"), _name))
+app.callback()(lambda: None)
 
 
 def main() -> None:

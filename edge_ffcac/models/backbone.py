@@ -3,18 +3,22 @@
 import importlib
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import ClassVar
 
 from torch import Tensor, nn
 
+from edge_ffcac.models.pooling import mean_deviation_max
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.frontend import View
+from edge_ffcac.runtime.manifest import Group
 
 SAMPLE_RATE = 16_000
+POOLED_WIDTH = 1024
 
 BACKBONES = {
     "yamnet": "edge_ffcac.models.yamnet:Yamnet",
     "whisper-tiny": "edge_ffcac.models.whisper:WhisperTiny",
+    "ast": "edge_ffcac.models.ast:Ast",
+    "resnet18": "edge_ffcac.models.resnet:ResNet18",
 }
 
 
@@ -23,7 +27,6 @@ class Backbone(nn.Module, ABC):
 
     views: tuple[View, ...]  # the spectrograms that it takes
     origin: str  # where its weights came from, for the manifest
-    width: ClassVar[int] = 1024  # of its block of the embedding, when it is pooled and not trained
 
     @classmethod
     @abstractmethod
@@ -33,6 +36,14 @@ class Backbone(nn.Module, ABC):
     @abstractmethod
     def forward(self, spectra: Tensor) -> list[Tensor]:
         """(batch, views, frames, bands) to one (batch, steps of time, channels) for each tap, shallowest first."""
+
+    def summarise(self, spectra: Tensor) -> list[Tensor]:
+        """What an untrained extractor is made of: one (batch, values) for each group of its embedding."""
+        return [mean_deviation_max(tap) for tap in self(spectra)]
+
+    def groups(self, count: int) -> list[Group]:
+        """The width that each of the `count` summaries is projected to, and its weight."""
+        return [Group(POOLED_WIDTH // count, 1.0)] * count
 
 
 def load_backbone(name: str, weights: Path | None, window_samples: int) -> Backbone:

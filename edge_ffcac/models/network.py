@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from edge_ffcac.models.backbone import Backbone
 from edge_ffcac.runtime.extractor import Extractor
-from edge_ffcac.runtime.manifest import BlockSpec, Manifest, Recipe
+from edge_ffcac.runtime.manifest import BlockSpec, Group, Manifest, Recipe
 from edge_ffcac.runtime.types import Float32
 
 
@@ -28,6 +28,18 @@ class Block(nn.Module):
     def forward(self, spectra: Tensor) -> Tensor:
         """(batch, views, frames, bands) to (batch, width)."""
         return self.head(self.backbone(spectra))
+
+
+class PooledBlock(Block):
+    """An untrained backbone's summaries, each standardised and projected by a linear layer of its own."""
+
+    def __init__(self, name: str, backbone: Backbone, projections: list[nn.Linear], groups: list[Group]) -> None:
+        super().__init__(name, backbone, nn.ModuleList(projections), sum(group.width for group in groups))
+        self.spec = dataclasses.replace(self.spec, groups=tuple(groups))
+
+    def forward(self, spectra: Tensor) -> Tensor:
+        pairs = zip(self.head.children(), self.backbone.summarise(spectra), strict=True)
+        return torch.cat([project(summary) for project, summary in pairs], dim=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +58,7 @@ class Network:
     def manifest(self) -> Manifest:
         specs = tuple(block.spec for block in self.blocks)
         sizes = (self.sample_rate, self.window_samples, self.hop_samples)
-        digest = hashlib.sha256(repr((sizes, self.recipe)).encode())
+        digest = hashlib.sha256(repr((sizes, self.recipe, [spec.groups for spec in specs])).encode())
         for block in self.blocks:
             settings = [value for view in block.spec.views for value in dataclasses.astuple(view)]
             for value in [*settings, *(tensor.cpu().numpy() for tensor in block.state_dict().values())]:

@@ -11,9 +11,11 @@ from torch.nn import functional
 
 from edge_ffcac.models.backbone import SAMPLE_RATE, Backbone
 from edge_ffcac.models.filterbanks import hann, kaldi_mel
+from edge_ffcac.models.pooling import deviation, trend
 from edge_ffcac.models.weights import find_file
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.frontend import View
+from edge_ffcac.runtime.manifest import Group
 from edge_ffcac.runtime.types import Float32
 
 REPOSITORY = "litert-community/MediaPipe-AudioClassifier-YAMNet"
@@ -23,8 +25,6 @@ SEPARABLE = [(64, 1), (128, 2), (128, 1), (256, 2), (256, 1), (512, 2), *[(512, 
 
 
 class Yamnet(Backbone):
-    TAPS = (4, 8, 12, 16, 20, 22, 24, 26)
-
     def __init__(self) -> None:
         super().__init__()
         filters = kaldi_mel(64, 512, SAMPLE_RATE, 125, 7500)
@@ -45,13 +45,39 @@ class Yamnet(Backbone):
             raise FfcacError(f"{path} does not hold YAMNet's layers. Take it from {REPOSITORY}.") from error
         return model
 
+    def activations(self, spectra: Tensor, depth: int) -> list[Tensor]:
+        """(batch, channels, time, bands) after each of the first `depth` layers."""
+        outputs = [spectra]
+        for layer in self.layers[:depth]:
+            outputs.append(functional.relu6(layer(_pad_same(outputs[-1], layer.kernel_size[0], layer.stride[0]))))
+        return outputs[1:]
+
     def forward(self, spectra: Tensor) -> list[Tensor]:
-        taps, x = [spectra[:, 0]], spectra
-        for index, layer in enumerate(self.layers):
-            x = functional.relu6(layer(_pad_same(x, layer.kernel_size[0], layer.stride[0])))
-            if index in self.TAPS:
-                taps.append(x.mean(dim=3).transpose(1, 2))
-        return taps
+        return [_over_time(x) for x in self.activations(spectra, len(self.layers))[4::4]]
+
+    def summarise(self, spectra: Tensor) -> list[Tensor]:
+        # The last pair of layers is too close to AudioSet's own labels to help with new ones.
+        x = self.activations(spectra, 25)
+        return [
+            _root(x[4].mean(dim=2).transpose(1, 2).flatten(1)),  # which band each feature is in: voices
+            _root(deviation(_over_time(x[8]))),
+            _root(x[12].amax(dim=(2, 3))),
+            trend(_root(_over_time(x[14]))),
+            _root(x[16].mean(dim=(2, 3))),
+            _root(x[24].mean(dim=(2, 3))),  # what kind of sound it is
+        ]
+
+    def groups(self, count: int) -> list[Group]:
+        return [Group(192, 0.9), Group(128, 0.8), Group(192, 1.0), Group(160, 0.8), Group(160, 1.0), Group(320, 1.3)]
+
+
+def _over_time(x: Tensor) -> Tensor:
+    return x.mean(dim=3).transpose(1, 2)
+
+
+def _root(x: Tensor) -> Tensor:
+    """Evens out activations that are mostly zero. The constant keeps one INT8 step from looking large."""
+    return (x + 0.01).sqrt()
 
 
 def _pad_same(x: Tensor, kernel: int, stride: int) -> Tensor:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.files import replace_durably
 from edge_ffcac.runtime.frontend import View
-from edge_ffcac.runtime.manifest import BlockSpec, Manifest, Recipe
+from edge_ffcac.runtime.manifest import BlockSpec, Group, Manifest, Recipe
 from edge_ffcac.runtime.types import Float32
 
 FORMAT_VERSION = 1
@@ -88,7 +88,7 @@ def write_bundle(
         views = [{field.name: getattr(view, field.name) for field in dataclasses.fields(view)} for view in block.views]
         for position, view in enumerate(views):
             members |= {f"views/{index}/{position}/{key}": view.pop(key) for key in ("taper", "filters")}
-        blocks.append({"name": block.name, "width": block.width, "views": views})
+        blocks.append({"name": block.name, "groups": block.groups, "views": views})
     document = {field.name: getattr(manifest, field.name) for field in dataclasses.fields(manifest)}
     document |= {"format": FORMAT_VERSION, "graphs": list(graphs), "blocks": blocks, "recipe": vars(manifest.recipe)}
     with replace_durably(path) as draft, zipfile.ZipFile(draft, "w") as archive:
@@ -116,14 +116,15 @@ def _read_manifest(document: dict[str, Any], archive: zipfile.ZipFile) -> Manife
             View(**view, **{key: _read_array(archive, f"views/{index}/{position}/{key}") for key in ("taper", "filters")})
             for position, view in enumerate(block["views"])
         ]
-        blocks.append(BlockSpec(str(block["name"]), tuple(views), int(block["width"])))
+        groups = tuple(Group(int(width), float(weight)) for width, weight in block["groups"])
+        blocks.append(BlockSpec(str(block["name"]), tuple(views), sum(group.width for group in groups), groups))
     sizes = (int(document[key]) for key in ("sample_rate", "window_samples", "hop_samples"))
     rate, window, hop = sizes
     recipe = Recipe(**document["recipe"])
     manifest = Manifest(str(document["identity"]), rate, window, hop, tuple(blocks), recipe, dict(document["notes"]))
     if not (8000 <= rate <= 192_000 and 0 < hop <= window <= MAX_WINDOW_SECONDS * rate):
         raise ValueError("its sample rate, window or hop is out of range")
-    if not (blocks and all(block.views and block.width > 0 for block in blocks) and manifest.width <= MAX_WIDTH):
+    if not (blocks and all(b.views for b in blocks) and min(map(min, manifest.groups)) > 0 and manifest.width <= MAX_WIDTH):
         raise ValueError("its embedding's width is out of range")
     for view in (view for block in blocks for view in block.views):
         fits = view.filters.ndim == 2 and len(view.taper) <= view.fft_size <= 2 * len(view.filters) - 1

@@ -1,5 +1,6 @@
 """Windows of audio to embeddings, on any back end."""
 
+import math
 import os
 from concurrent.futures import ThreadPoolExecutor
 
@@ -19,6 +20,11 @@ class Extractor:
     def __init__(self, manifest: Manifest, backend: Backend) -> None:
         self.manifest = manifest
         self.backend = backend
+        total = math.hypot(*(group.weight for group in manifest.groups))
+        self._layouts = []
+        for block in manifest.blocks:
+            widths, weights = map(np.array, zip(*block.groups, strict=True))
+            self._layouts.append((widths.cumsum() - widths, widths, (weights / total).astype(np.float32)))
 
     def embed(self, windows: Float32) -> Float32:
         """(windows, window samples) to (windows, width), on every core when there are many."""
@@ -30,14 +36,15 @@ class Extractor:
 
     def embed_block(self, block: int, spectra: Float32) -> Float32:
         """One block's part of the embedding, from spectrograms that the caller already has."""
-        return self.normalise(self.backend.run(block, spectra))
+        return self.normalise(block, self.backend.run(block, spectra))
 
-    def normalise(self, values: Float32) -> Float32:
-        """Give each block the same length, and the whole embedding a length of one."""
+    def normalise(self, block: int, values: Float32) -> Float32:
+        """Bring each group of a block's output to its share of a whole embedding of length one."""
         if not self.manifest.recipe.unit_length:
             return values
-        squares = np.einsum("ij,ij->i", values, values)[:, None] * len(self.manifest.blocks)
-        return values / np.sqrt(np.maximum(squares, 1e-20))
+        starts, widths, lengths = self._layouts[block]
+        norms = np.sqrt(np.add.reduceat(values * values, starts, axis=1) + 1e-20)
+        return values * np.repeat(lengths / norms, widths, axis=1)
 
     def close(self) -> None:
         self.backend.close()

@@ -1,7 +1,7 @@
 """What an extractor is, apart from its weights: the contract between the workstation and the device."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from edge_ffcac.runtime.frontend import View
 
@@ -13,11 +13,18 @@ class Recipe:
     whole_clips: bool = False  # one window for each clip, cut or padded about its middle
     augment: bool = True  # also enroll each shot shifted and mixed into the room
     background: bool = True  # background sound adds to G; it sets the thresholds either way
-    unit_length: bool = True  # normalise each block of the embedding
+    unit_length: bool = True  # normalise each group of the embedding
     score: Literal["ridge", "cosine"] = "ridge"
 
 
 PAPER_RECIPE = Recipe(whole_clips=True, augment=False, background=False, unit_length=False, score="cosine")
+
+
+class Group(NamedTuple):
+    """A stretch of the embedding that comes from one depth of a backbone. Its length is in proportion to `weight`."""
+
+    width: int
+    weight: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +34,11 @@ class BlockSpec:
     name: str
     views: tuple[View, ...]  # all with the same frames and bands
     width: int
+    groups: tuple[Group, ...] = ()  # which fill the width; with none, the block is one group
+
+    def __post_init__(self) -> None:
+        if not self.groups:
+            object.__setattr__(self, "groups", (Group(self.width, 1.0),))
 
     def input_shape(self, window_samples: int) -> tuple[int, int, int, int]:
         return (1, len(self.views), self.views[0].frame_count(window_samples), self.views[0].bands)
@@ -47,6 +59,10 @@ class Manifest:
     @property
     def name(self) -> str:
         return "+".join(block.name for block in self.blocks)
+
+    @property
+    def groups(self) -> list[Group]:
+        return [group for block in self.blocks for group in block.groups]
 
     @property
     def width(self) -> int:
