@@ -3,6 +3,7 @@
 import importlib
 from abc import ABC, abstractmethod
 from pathlib import Path
+from typing import Any
 
 from torch import Tensor, nn
 
@@ -28,6 +29,10 @@ class Backbone(nn.Module, ABC):
     views: tuple[View, ...]  # the spectrograms that it takes
     origin: str  # where its weights came from, for the manifest
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.config: dict[str, Any] = {}  # the constructor's arguments as JSON, so that a checkpoint needs no hub
+
     @classmethod
     @abstractmethod
     def pretrained(cls, weights: Path | None, window_samples: int) -> "Backbone":
@@ -46,9 +51,12 @@ class Backbone(nn.Module, ABC):
         return [Group(POOLED_WIDTH // count, 1.0)] * count
 
 
-def load_backbone(name: str, weights: Path | None, window_samples: int) -> Backbone:
+def backbone_class(name: str) -> type[Backbone]:
     if name not in BACKBONES:
         raise FfcacError(f"There is no backbone '{name}'. Choose from: {', '.join(BACKBONES)}.")
     module, _, attribute = BACKBONES[name].partition(":")
-    kind: type[Backbone] = getattr(importlib.import_module(module), attribute)
-    return kind.pretrained(weights, window_samples).eval()
+    return getattr(importlib.import_module(module), attribute)
+
+
+def load_backbone(name: str, weights: Path | None, window_samples: int) -> Backbone:
+    return backbone_class(name).pretrained(weights, window_samples).eval()

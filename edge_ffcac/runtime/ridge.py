@@ -8,6 +8,8 @@ from scipy.linalg import blas, cho_factor, cho_solve
 
 from edge_ffcac.runtime.types import Float64
 
+ROWS_AT_ONCE = 1024
+
 
 @dataclass
 class Ridge:
@@ -20,19 +22,27 @@ class Ridge:
     def empty(cls, width: int) -> "Ridge":
         return cls(np.zeros((width, width), order="F"), {})
 
-    def add(self, rows: NDArray[np.floating], label: str | None, weight: float = 1.0) -> None:
+    def add(self, rows: NDArray[np.floating], label: str | None, weights: NDArray[np.floating] | float = 1.0) -> None:
         """Equations 8 and 9. With no label the rows are background: their target is zero, so only G changes."""
-        exact = np.ascontiguousarray(rows, np.float64)
-        self.gram = blas.dsyrk(weight, exact.T, beta=1.0, c=self.gram, lower=True, overwrite_c=True)
-        if label is not None:
-            self.targets[label] = self.targets.get(label, 0.0) + weight * exact.sum(axis=0)
+        roots = np.broadcast_to(np.sqrt(weights, dtype=np.float64), len(rows))
+        for start in range(0, len(rows), ROWS_AT_ONCE):
+            part = slice(start, start + ROWS_AT_ONCE)
+            scaled = rows[part] * roots[part, None]
+            self.gram = blas.dsyrk(1.0, scaled.T, beta=1.0, c=self.gram, lower=True, overwrite_c=True)
+            if label is not None:
+                self.targets[label] = self.targets.get(label, 0.0) + roots[part] @ scaled
 
-    def factor(self, penalty: float) -> Float64:
-        """The lower Cholesky factor of G + lambda I."""
+    def factor(self, penalty: Float64 | float) -> Float64:
+        """The lower Cholesky factor of G + lambda I. Lambda is one number, or one for each value of the embedding."""
         matrix = self.gram.copy(order="F")
         matrix[np.diag_indices_from(matrix)] += penalty
         return cho_factor(matrix, lower=True, overwrite_a=True, check_finite=False)[0]
 
-    def solve(self, penalty: float) -> Float64:
+    def solve(self, penalty: Float64 | float) -> Float64:
         """Equation 5: (width, classes), in the order of `targets`."""
-        return cho_solve((self.factor(penalty), True), np.stack(list(self.targets.values()), 1), check_finite=False)
+        return self.solve_with(self.factor(penalty))
+
+    def solve_with(self, factor: Float64) -> Float64:
+        """A leading square of the factor gives the classifier that sees only the leading values of the embedding."""
+        targets = np.stack(list(self.targets.values()), axis=1)
+        return cho_solve((factor, True), targets[: len(factor)], check_finite=False)

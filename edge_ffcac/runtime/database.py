@@ -1,0 +1,107 @@
+"""One SQLite file that is never left half changed, and never overwritten when it cannot be read."""
+
+import os
+import sqlite3
+import stat
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from edge_ffcac.runtime.errors import FfcacError
+
+WRITER_WAIT_SECONDS = 3600.0  # another command may be moving hundreds of classes to a new extractor
+
+
+class BusyError(FfcacError):
+    """Another process or thread is changing the file."""
+
+
+@dataclass(frozen=True)
+class Schema:
+    kind: str  # what the file is, for messages
+    application_id: int
+    version: int
+    statements: tuple[str, ...]
+    remedy: str  # what to do about a damaged file
+
+
+def private_mode(folder: Path) -> int:
+    """Recordings are for their owner alone or, in a setgid home that a service shares, for its group too."""
+    return 0o660 if folder.stat().st_mode & stat.S_ISGID else 0o600
+
+
+@contextmanager
+def transaction(
+    path: Path, schema: Schema, write: bool = False, wait: float = WRITER_WAIT_SECONDS
+) -> Iterator[sqlite3.Connection]:
+    """One consistent view. Writers take turns, and readers wait only while a writer commits.
+
+    The rollback journal, unlike a write-ahead log, lets a process read a home that it cannot write. A file that does
+    not exist yet reads as empty.
+    """
+    if write and not path.exists():
+        _create(path)
+    address = f"{path.absolute().as_uri()}?mode=rw" if path.exists() else ":memory:"
+    try:
+        with closing(sqlite3.connect(address, wait, isolation_level=None, uri=True)) as connection:
+            if write:
+                for setting in ("foreign_keys", "secure_delete", "synchronous = EXTRA", "cache_spill = OFF"):
+                    connection.execute(f"PRAGMA {setting if '=' in setting else f'{setting} = ON'}")
+                if not path.stat().st_size:
+                    connection.executescript("PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL;")
+            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            if not _is_new(connection, path, schema):
+                yield connection
+            elif write:
+                yield _lay_out(connection, schema)
+            else:
+                with closing(sqlite3.connect(":memory:")) as empty:
+                    yield _lay_out(empty, schema)
+            connection.execute("COMMIT")
+    except sqlite3.DatabaseError as error:
+        raise _explain(error, path, schema) from error
+
+
+def _create(path: Path) -> None:
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    mode = private_mode(path.parent)
+    # Not open and close: closing any descriptor of a file drops the locks that other threads hold on it.
+    try:
+        os.mknod(path, mode)
+    except FileExistsError:
+        return
+    path.chmod(mode)
+
+
+def _is_new(connection: sqlite3.Connection, path: Path, schema: Schema) -> bool:
+    ((application,), (version,)) = (connection.execute(f"PRAGMA {p}").fetchone() for p in ("application_id", "user_version"))
+    if application == 0 and not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+        return True
+    if application != schema.application_id:
+        raise FfcacError(f"{path} is not an edge-ffcac {schema.kind}. It was left as it is.")
+    if version > schema.version:
+        raise FfcacError(
+            f"{path} has format {version}, and this version reads up to {schema.version}. "
+            "Upgrade edge-ffcac. The file was left as it is."
+        )
+    return False
+
+
+def _lay_out(connection: sqlite3.Connection, schema: Schema) -> sqlite3.Connection:
+    for statement in schema.statements:
+        connection.execute(statement)
+    connection.execute(f"PRAGMA application_id = {schema.application_id}")
+    connection.execute(f"PRAGMA user_version = {schema.version}")
+    return connection
+
+
+def _explain(error: sqlite3.DatabaseError, path: Path, schema: Schema) -> FfcacError:
+    text = str(error)  # Python 3.10 gives no error code
+    if "locked" in text:
+        return BusyError(f"{path} is being changed by another command. Try again when that has finished.")
+    if "full" in text or "I/O" in text:
+        return FfcacError(f"Could not write {path} ({text}), so nothing was changed. Is the disk full?")
+    if "readonly" in text or "unable to open" in text:
+        return FfcacError(f"No permission to use {path} ({text}). Check its owner and group, or choose --home.")
+    return FfcacError(f"The {schema.kind} {path} is damaged ({text}). It was left as it is. {schema.remedy}")

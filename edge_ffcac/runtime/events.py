@@ -1,0 +1,26 @@
+"""What listening reports."""
+
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Event:
+    """The start or the end of one sound. Both have the same `id`, and ids rise even when the clock jumps."""
+
+    event: Literal["start", "end"]
+    id: int
+    label: str
+    start: float  # seconds into the source
+    end: float | None
+    score: float  # the highest so far
+    source: str
+    time: str  # UTC, when this was reported
+
+    def as_json(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if value is not None}
+
+
+def utc_now() -> str:
+    return datetime.now(timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
