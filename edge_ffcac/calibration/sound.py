@@ -8,15 +8,16 @@ import numpy as np
 from edge_ffcac.calibration.synthesis import synthesise
 from edge_ffcac.runtime.audio import find_audio, stream_file
 from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.parallel import on_every_core
 from edge_ffcac.runtime.types import Float32, Progress
 
 
 def calibration_windows(count: int, samples: int, rate: int, folder: Path | None, progress: Progress) -> Float32:
     """(count, samples) in a seeded order, so that any leading part is a fair sample. Up to half are from `folder`."""
     windows = _sample_recordings(folder, count // 2, samples, rate, progress) if folder else []
-    for seed in range(count - len(windows)):
+    for window in on_every_core(lambda seed: synthesise(seed, samples, rate), range(count - len(windows))):
         progress("Synthesising calibration sound", len(windows), count)
-        windows.append(synthesise(seed, samples, rate))
+        windows.append(window)
     random.Random(0).shuffle(windows)
     return np.stack(windows)
 

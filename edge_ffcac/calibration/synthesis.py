@@ -122,7 +122,9 @@ def _texture(rng: Generator, length: int) -> Float64:
     """Wind, water, scraping or breath."""
     noise = _colour(rng, rng.standard_normal(length), tilt=rng.uniform(-1, 0.5), ripple=rng.uniform(0.2, 1.5))
     speed = _log_uniform(rng, 1, 60)
-    return noise * (_bursts(rng, length, speed) if speed < 8 else np.exp(rng.uniform(0, 1) * _wander(rng, length, speed)))
+    return noise * (
+        _bursts(rng, length, speed) if speed < 8 else np.exp(rng.uniform(0, 1) * _wander(rng, length, speed))
+    )
 
 
 def _machine(rng: Generator, length: int) -> Float64:

@@ -1,8 +1,9 @@
 """What the commands share: options, the home, and where words go. Importing this loads nothing heavy."""
 
+import io
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,10 +12,12 @@ import typer
 
 if TYPE_CHECKING:
     from edge_ffcac.runtime.home import Home
+    from edge_ffcac.runtime.store import Change
     from edge_ffcac.runtime.types import Progress
 
 HomeOption = Annotated[
-    Path | None, typer.Option("--home", envvar="EDGE_FFCAC_HOME", metavar="DIR", help="The folder that holds the state.")
+    Path | None,
+    typer.Option("--home", envvar="EDGE_FFCAC_HOME", metavar="DIR", help="The folder that holds the state."),
 ]
 BackendOption = Annotated[
     str, typer.Option("--backend", metavar="NAME", help="Where the extractor runs: auto, tensorrt or cpu.")
@@ -42,6 +45,37 @@ def say(message: str) -> None:
 
 def print_json(record: dict[str, Any]) -> None:
     print(json.dumps(record), flush=True)
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    from rich.cells import cell_len, set_cell_size
+
+    lines = [[str(cell) for cell in line] for line in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(set_cell_size, line, widths)).rstrip())
+
+
+def count(number: int, one: str, many: str | None = None) -> str:
+    return f"{number} {one if number == 1 else many or f'{one}s'}"
+
+
+def advise(change: "Change") -> None:
+    for line in change.advice:
+        say(line)
+
+
+def play_wav(wav: bytes, out: Path | None) -> None:
+    """Through the speaker or, with `out`, into that file."""
+    if out:
+        out.touch(0o600)
+        out.write_bytes(wav)
+        return
+    import soundfile
+
+    from edge_ffcac.runtime.microphone import play
+
+    play(*soundfile.read(io.BytesIO(wav), dtype="float32"))
 
 
 @contextmanager

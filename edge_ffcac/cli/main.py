@@ -7,6 +7,22 @@ import sys
 
 import typer
 
+from edge_ffcac.cli import (
+    bench,
+    classes,
+    classify,
+    demo,
+    devices,
+    enroll,
+    evaluate,
+    events,
+    export,
+    fleet,
+    install,
+    listen,
+    train,
+    tune,
+)
 from edge_ffcac.cli.common import say
 from edge_ffcac.runtime.errors import FfcacError
 
@@ -18,15 +34,20 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for _name in "demo export install enroll classify listen train evaluate bench devices doctor".split():
-    if importlib.util.find_spec(f"edge_ffcac.cli.{_name}"):
-        app.command()(getattr(importlib.import_module(f"edge_ffcac.cli.{_name}"), _name))
-app.callback()(lambda: None)
+for command in (
+    *(demo.demo, export.export, install.install, enroll.enroll, classify.classify, listen.listen),
+    *(classes.classes, classes.shots, classes.forget, classes.rename, tune.tune, events.events, events.correct),
+    *(fleet.backup, fleet.restore, train.train, evaluate.evaluate, bench.bench, devices.devices),
+):
+    app.command()(command)
+if importlib.util.find_spec("edge_ffcac.cli.doctor"):
+    app.command()(importlib.import_module("edge_ffcac.cli.doctor").doctor)
 
 
 def main() -> None:
     # BLAS threads spin after each product, which wastes a core on every window.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # a label may be any text
     logging.basicConfig(format="%(message)s")
     logging.getLogger("edge_ffcac").setLevel(logging.INFO)
     try:

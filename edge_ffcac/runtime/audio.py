@@ -12,10 +12,9 @@ from edge_ffcac.runtime.types import Float32
 MAX_CLIP_SECONDS = 600
 
 # In a folder only these are read, so that notes, pictures and system files beside the recordings do no harm.
-AUDIO_SUFFIXES = frozenset(
-    ".3gp .aac .ac3 .aif .aifc .aiff .amr .au .avi .caf .flac .m4a .m4b .m4r .m4v .mka .mkv .mov .mp2 .mp3 .mp4 .mpeg "
-    ".mpg .mts .oga .ogg .ogv .opus .ts .w64 .wav .wave .weba .webm .wma .wmv .wv".split()
-)
+FORMATS = """3gp aac ac3 aif aifc aiff amr au avi caf flac m4a m4b m4r m4v mka mkv mov mp2 mp3 mp4 mpeg mpg mts oga ogg
+ogv opus ts w64 wav wave weba webm wma wmv wv"""
+AUDIO_SUFFIXES = frozenset(f".{name}" for name in FORMATS.split())
 
 
 def find_audio(paths: Iterable[Path]) -> list[Path]:
@@ -44,8 +43,12 @@ def recordings_in(folder: Path) -> list[Path]:
 def find_classes(folder: Path) -> dict[str, list[Path]]:
     """One class for each subfolder that holds recordings."""
     if not folder.is_dir():
-        raise FfcacError(f"{folder} is not a folder. Expected a folder with one subfolder of recordings for each class.")
-    subfolders = sorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith((".", "@eaDir")))
+        raise FfcacError(
+            f"{folder} is not a folder. Expected a folder with one subfolder of recordings for each class."
+        )
+    subfolders = sorted(
+        path for path in folder.iterdir() if path.is_dir() and not path.name.startswith((".", "@eaDir"))
+    )
     classes = {path.name: files for path in subfolders if (files := recordings_in(path))}
     if not classes:
         raise FfcacError(f"{folder} has no subfolders with recordings. Expected one subfolder for each class.")

@@ -72,7 +72,16 @@ class Bundle:
                 yield archive
         except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
             raise FfcacError(f"Cannot open the bundle {self.path}: {error.strerror}.") from error
-        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, RuntimeError, TypeError, ValueError) as e:
+        except (
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            OSError,
+            LookupError,
+            RuntimeError,
+            TypeError,
+            ValueError,
+        ) as e:
             raise FfcacError(
                 f"{self.path} is damaged or is not a bundle ({e}). Copy it again, or run `edge-ffcac export`."
             ) from e
@@ -113,7 +122,9 @@ def _read_manifest(document: dict[str, Any], archive: zipfile.ZipFile) -> Manife
     blocks = []
     for index, block in enumerate(document["blocks"]):
         views = [
-            View(**view, **{key: _read_array(archive, f"views/{index}/{position}/{key}") for key in ("taper", "filters")})
+            View(
+                **view, **{key: _read_array(archive, f"views/{index}/{position}/{key}") for key in ("taper", "filters")}
+            )
             for position, view in enumerate(block["views"])
         ]
         groups = tuple(Group(int(width), float(weight)) for width, weight in block["groups"])
@@ -124,7 +135,9 @@ def _read_manifest(document: dict[str, Any], archive: zipfile.ZipFile) -> Manife
     manifest = Manifest(str(document["identity"]), rate, window, hop, tuple(blocks), recipe, dict(document["notes"]))
     if not (8000 <= rate <= 192_000 and 0 < hop <= window <= MAX_WINDOW_SECONDS * rate):
         raise ValueError("its sample rate, window or hop is out of range")
-    if not (blocks and all(b.views for b in blocks) and min(map(min, manifest.groups)) > 0 and manifest.width <= MAX_WIDTH):
+    if not (
+        blocks and all(b.views for b in blocks) and min(map(min, manifest.groups)) > 0 and manifest.width <= MAX_WIDTH
+    ):
         raise ValueError("its embedding's width is out of range")
     for view in (view for block in blocks for view in block.views):
         fits = view.filters.ndim == 2 and len(view.taper) <= view.fft_size <= 2 * len(view.filters) - 1

@@ -11,6 +11,8 @@ from pathlib import Path
 from edge_ffcac.runtime.errors import FfcacError
 
 WRITER_WAIT_SECONDS = 3600.0  # another command may be moving hundreds of classes to a new extractor
+# Deleted audio is overwritten, and nothing reaches the file before the commit, so readers are not locked out.
+WRITER_SETTINGS = ("foreign_keys = ON", "synchronous = EXTRA", "secure_delete = ON", "cache_spill = OFF")
 
 
 class BusyError(FfcacError):
@@ -24,6 +26,7 @@ class Schema:
     version: int
     statements: tuple[str, ...]
     remedy: str  # what to do about a damaged file
+    page_bytes: int = 16384
 
 
 def private_mode(folder: Path) -> int:
@@ -46,10 +49,10 @@ def transaction(
     try:
         with closing(sqlite3.connect(address, wait, isolation_level=None, uri=True)) as connection:
             if write:
-                for setting in ("foreign_keys", "secure_delete", "synchronous = EXTRA", "cache_spill = OFF"):
-                    connection.execute(f"PRAGMA {setting if '=' in setting else f'{setting} = ON'}")
+                for setting in WRITER_SETTINGS:
+                    connection.execute(f"PRAGMA {setting}")
                 if not path.stat().st_size:
-                    connection.executescript("PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL;")
+                    connection.executescript(f"PRAGMA page_size = {schema.page_bytes}; PRAGMA auto_vacuum = FULL;")
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             if not _is_new(connection, path, schema):
                 yield connection
@@ -75,7 +78,9 @@ def _create(path: Path) -> None:
 
 
 def _is_new(connection: sqlite3.Connection, path: Path, schema: Schema) -> bool:
-    ((application,), (version,)) = (connection.execute(f"PRAGMA {p}").fetchone() for p in ("application_id", "user_version"))
+    ((application,), (version,)) = (
+        connection.execute(f"PRAGMA {p}").fetchone() for p in ("application_id", "user_version")
+    )
     if application == 0 and not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
         return True
     if application != schema.application_id:

@@ -17,6 +17,7 @@ class Event:
     score: float  # the highest so far
     source: str
     time: str  # UTC, when this was reported
+    reported_at: float = 0.0  # seconds into the source, when this was reported
 
     def as_json(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if value is not None}

@@ -1,14 +1,13 @@
 """Windows of audio to embeddings, on any back end."""
 
 import math
-import os
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from edge_ffcac.runtime.backends.base import Backend
 from edge_ffcac.runtime.frontend import spectrograms
 from edge_ffcac.runtime.manifest import Manifest
+from edge_ffcac.runtime.parallel import on_every_core
 from edge_ffcac.runtime.types import Float32
 
 WINDOWS_PER_TASK = 8
@@ -31,8 +30,7 @@ class Extractor:
         if len(windows) <= WINDOWS_PER_TASK:
             return self._embed(windows)
         tasks = [windows[start : start + WINDOWS_PER_TASK] for start in range(0, len(windows), WINDOWS_PER_TASK)]
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            return np.concatenate(list(pool.map(self._embed, tasks)))
+        return np.concatenate(list(on_every_core(self._embed, tasks)))
 
     def embed_block(self, block: int, spectra: Float32) -> Float32:
         """One block's part of the embedding, from spectrograms that the caller already has."""

@@ -66,7 +66,10 @@ class Learner:
         columns = {label: column for column, label in enumerate(self.ridge.targets)}
         return [(columns[label], shot) for label, shot in self._shots]
 
-    def solve(self) -> Solution:
+    def solve(self, like: Solution | None = None) -> Solution:
+        """With `like`, its lambda is kept."""
+        if like:
+            return Solution(like.penalty, like.profile, self.ridge.factor(like.penalty * like.profile))
         by_class = defaultdict(list)
         for lesson in self.lessons():
             by_class[lesson[0]].append(lesson)

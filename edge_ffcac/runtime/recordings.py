@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import soundfile
 
+from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.resampler import Resampler
 from edge_ffcac.runtime.types import Float32
 
+MAX_STORED_SAMPLES = 1 << 22  # several times the longest shot, at any rate
 SILENCE = 1e-5  # less than one step of 16-bit audio
 
 
@@ -38,11 +40,27 @@ def to_pcm(samples: Float32) -> np.ndarray:
 
 
 def read_flac(flac: bytes, sample_rate: int) -> Float32:
-    samples, stored_rate = soundfile.read(io.BytesIO(flac), dtype="float32")
-    return Resampler(stored_rate, sample_rate).convert(samples)
+    pcm, stored_rate = _decode(flac)
+    return Resampler(stored_rate, sample_rate).convert(pcm.astype(np.float32) / 32768)
 
 
 def flac_to_wav(flac: bytes) -> bytes:
     file = io.BytesIO()
-    soundfile.write(file, *soundfile.read(io.BytesIO(flac), dtype="int16"), format="WAV")
+    soundfile.write(file, *_decode(flac), format="WAV")
     return file.getvalue()
+
+
+def check_recording(recording: Recording) -> Recording:
+    """For audio that moves between files: it must be what its name says."""
+    pcm, sample_rate = _decode(recording.flac)
+    if pcm.ndim != 1 or not len(pcm) or hashlib.sha256(pcm.tobytes()).hexdigest() != recording.digest:
+        raise FfcacError("A stored recording is damaged: it does not match its checksum.")
+    return Recording(recording.digest, len(pcm) / sample_rate, recording.flac)
+
+
+def _decode(flac: bytes) -> tuple[np.ndarray, int]:
+    try:
+        with soundfile.SoundFile(io.BytesIO(flac)) as file:
+            return file.read(min(file.frames, MAX_STORED_SAMPLES), "int16"), file.samplerate
+    except soundfile.SoundFileError as error:
+        raise FfcacError("A stored recording is damaged: it cannot be decoded.") from error

@@ -40,7 +40,7 @@ SCHEMA = Schema(
             source TEXT NOT NULL, checksum INTEGER NOT NULL, arrays BLOB NOT NULL)""",
         "CREATE INDEX derived_clip ON derived (clip)",
     ),
-    remedy="Move it aside, then run `edge-ffcac install` and `edge-ffcac restore`, or enroll again.",
+    remedy="`edge-ffcac backup` may still save its classes. Then move it aside, install the bundle and restore them.",
 )
 
 
@@ -98,7 +98,9 @@ class State:
         return key
 
     def rename_class(self, key: str, label: str) -> None:
-        self._execute("UPDATE classes SET key = ?, label = ? WHERE key = ?", (label_key(label), clean_label(label), key))
+        self._execute(
+            "UPDATE classes SET key = ?, label = ? WHERE key = ?", (label_key(label), clean_label(label), key)
+        )
 
     def override(self, key: str, overrides: Overrides) -> None:
         statement = "UPDATE classes SET threshold = ?, min_duration = ?, merge_gap = ? WHERE key = ?"
@@ -111,6 +113,12 @@ class State:
         """In order of content, so that nothing depends on the order of enrolling."""
         rows = self._execute("SELECT * FROM clips WHERE kind = ifnull(?, kind) ORDER BY digest, class", (kind,))
         return [Clip(*row) for row in rows]
+
+    def find_shot(self, shot_id: int) -> Clip:
+        for shot in self.clips("shot"):
+            if shot.id == shot_id:
+                return shot
+        raise FfcacError(f"There is no shot {shot_id}. `edge-ffcac shots LABEL` lists them.")
 
     def add_clip(self, kind: Kind, key: str | None, audio: Recording, origin: str, event: int | None = None) -> bool:
         """False if that very clip is there already."""
@@ -128,8 +136,9 @@ class State:
         self._execute(f"DELETE FROM classes WHERE {unused}", (clip.key,))
 
     def audio(self, clip: Clip) -> Recording:
-        (flac,) = self._execute("SELECT flac FROM audio WHERE clip = ?", (clip.id,)).fetchone()
-        return Recording(clip.digest, clip.seconds, flac)
+        if not (row := self._execute("SELECT flac FROM audio WHERE clip = ?", (clip.id,)).fetchone()):
+            raise sqlite3.DatabaseError(f"clip {clip.id} has no audio")
+        return Recording(clip.digest, clip.seconds, row[0])
 
     def load(self, name: str, source: str) -> list[np.ndarray] | None:
         """Derived arrays, unless they are missing or were made from something else."""
@@ -149,7 +158,9 @@ class State:
         for array in arrays:
             np.lib.format.write_array(file, array, allow_pickle=False)
         blob = file.getbuffer()
-        self._execute("REPLACE INTO derived VALUES (?, ?, ?, ?, ?)", (name, clip and clip.id, source, zlib.crc32(blob), blob))
+        self._execute(
+            "REPLACE INTO derived VALUES (?, ?, ?, ?, ?)", (name, clip and clip.id, source, zlib.crc32(blob), blob)
+        )
 
     def drop(self, name: str) -> None:
         self._execute("DELETE FROM derived WHERE name = ?", (name,))

@@ -45,7 +45,9 @@ def pick_penalty(ridge: Ridge, profile: Float64, lessons: Sequence[Lesson]) -> t
     def attempt(index: int) -> tuple[float, Float64]:
         factor = ridge.factor(PENALTIES[index] * profile)
         error = 0.0
-        for (column, shot), (scores, _) in zip(lessons, held_out(factor, ridge.solve_with(factor), lessons), strict=True):
+        for (column, shot), (scores, _) in zip(
+            lessons, held_out(factor, ridge.solve_with(factor), lessons), strict=True
+        ):
             scores[:, column] -= 1
             error += float(shot.weights @ (scores * scores).sum(axis=1))
         return error, factor

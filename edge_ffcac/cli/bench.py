@@ -1,0 +1,6 @@
+"""`edge-ffcac bench`."""
+
+
+def bench() -> None:
+    """Not written yet."""
+    raise NotImplementedError

@@ -1,0 +1,29 @@
+"""Spreading work over the cores. The decoder, the FFT and the back ends all let go of Python's lock."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+THREAD_NAME = "core"
+
+
+def on_every_core(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Results in order. Items are drawn on the caller's thread, only a few ahead. A nested call adds no threads."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if cores == 1 or threading.current_thread().name.startswith(THREAD_NAME):
+        yield from map(work, items)
+        return
+    with ThreadPoolExecutor(cores, THREAD_NAME) as pool:
+        running: deque[Future[Result]] = deque()
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > 2 * cores:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()

@@ -1,0 +1,80 @@
+"""Each class's threshold and timing, set from nothing but its shots and the background."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_ffcac.runtime.classifier import Classifier
+from edge_ffcac.runtime.learner import Learner, Solution
+from edge_ffcac.runtime.model import Assessment
+from edge_ffcac.runtime.types import Float32
+from edge_ffcac.runtime.validation import held_out
+
+# threshold = BASE + HELD_OUT x the class's held-out score + BACKGROUND x the background's highest scores
+BASE, HELD_OUT, BACKGROUND = 0.16, 0.25, 0.7
+BACKGROUND_QUANTILE = 0.998
+USUAL_HELD_OUT = 0.4  # for a class with one shot
+GOOD_WINDOW = 0.75  # a listener gets several windows of a sound, and needs only one
+
+SUSTAINED_SECONDS = 1.5
+MERGE_GAP_RANGE = (0.5, 6.0)
+
+
+def assess(
+    learner: Learner,
+    solution: Solution,
+    classifier: Classifier,
+    shot_ids: Sequence[int],
+    backgrounds: Sequence[NDArray[np.floating]],
+) -> Assessment:
+    lessons, count = learner.lessons(), len(classifier.labels)
+    weights = learner.ridge.solve_with(solution.factor)
+    first_width = learner.manifest.blocks[0].width
+    scouting = len(learner.manifest.blocks) > 1 and not classifier.cosine
+    scout = learner.ridge.solve_with(solution.factor[:first_width, :first_width]) if scouting else np.empty((0, count))
+    lengths = np.linalg.norm(weights, axis=0)
+    table = []
+    for (column, shot), (unseen, seen) in zip(lessons, held_out(solution.factor, weights, lessons), strict=True):
+        if classifier.cosine:
+            scale = np.linalg.norm(shot.rows.astype(np.float32), axis=1, keepdims=True) * lengths
+            unseen, seen = unseen / scale, seen / scale
+        means = shot.weights @ unseen
+        mean, means[column] = means[column], -np.inf
+        scouted = shot.mean()[: len(scout)] @ scout[:, column]
+        good = np.sort(unseen[:, column])[round(GOOD_WINDOW * (len(unseen) - 1))]
+        own = seen[:, column]
+        table.append((mean, good, own.max(), shot.weights @ own, scouted, means.argmax(), means.max(), *shot.timing))
+    mean, good, own_best, own_mean, scouted, rivals, rival_scores, bursts, pauses = np.array(table, np.float32).T
+    columns = np.array([column for column, _ in lessons])
+    members = [np.flatnonzero(columns == column) for column in range(count)]
+    alone = np.array([len(shots) == 1 for shots in members])
+
+    def each_class(values: Float32) -> Float32:
+        return np.array([values[shots].mean() for shots in members])
+
+    noise = np.max([_high_scores(classifier, rows) for rows in backgrounds if len(rows)], axis=0).clip(0)
+    if classifier.cosine:
+        typical = np.where(alone, each_class(own_mean) / 2, each_class(mean))
+        thresholds = np.maximum((noise + typical) / 2, 1.05 * noise)
+    else:
+        thresholds = BASE + HELD_OUT * np.where(alone, USUAL_HELD_OUT, each_class(mean).clip(0)) + BACKGROUND * noise
+    sustained = np.array([np.median(bursts[shots]) >= SUSTAINED_SECONDS for shots in members])
+    gaps = np.array([1.25 * np.median(pauses[shots]) for shots in members]) + np.where(sustained, 1.5, 0.5)
+    return Assessment(
+        scout=scout.astype(np.float32),
+        scout_reach=each_class(scouted) / np.maximum(each_class(own_mean), 1e-6),
+        thresholds=thresholds.astype(np.float32),
+        min_durations=np.where(sustained, np.float32(0.5), np.float32(0)),
+        merge_gaps=gaps.clip(*MERGE_GAP_RANGE).astype(np.float32),
+        shot_ids=np.array(shot_ids),
+        shot_columns=columns,
+        own_scores=own_best,
+        held_out_scores=np.where(alone[columns], np.float32("nan"), good),
+        rival_columns=rivals.astype(np.int64),
+        rival_scores=rival_scores,
+    )
+
+
+def _high_scores(classifier: Classifier, rows: NDArray[np.floating]) -> Float32:
+    return np.quantile(classifier.scores(rows.astype(np.float32, copy=False)), BACKGROUND_QUANTILE, axis=0)

@@ -1,0 +1,111 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+COMMAND = str(Path(sys.executable).with_name("edge-ffcac"))
+
+
+def folder_from(variable, needed, what):
+    folder = Path(os.environ.get(variable, "/nonexistent"))
+    if not (folder / needed).exists():
+        pytest.skip(f"set {variable} to a folder with {what}")
+    return folder.absolute()
+
+
+@pytest.fixture(scope="session")
+def data():
+    return folder_from("EDGE_FFCAC_TEST_DATA", "sets", "the test recordings")
+
+
+@pytest.fixture(scope="session")
+def weights():
+    return folder_from("EDGE_FFCAC_WEIGHTS", "yamnet.tflite", "yamnet.tflite")
+
+
+@pytest.fixture(scope="session")
+def cli(tmp_path_factory):
+    """Runs the installed command, outside the checkout. A user's mistake must never show a traceback."""
+    outside = tmp_path_factory.mktemp("cwd")
+
+    def run(*arguments, home=None, **options):
+        environment = os.environ | {"EDGE_FFCAC_HOME": str(home or outside / "home")} | options.pop("env", {})
+        options = {"cwd": outside, "text": not isinstance(options.get("input"), bytes), "timeout": 900} | options
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        result = subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, env=environment, **options)
+        assert "Traceback" not in str(result.stderr), result.stderr
+        return result
+
+    return run
+
+
+def exported(name, options, cli, weights, tmp_path_factory):
+    """EDGE_FFCAC_TEST_BUNDLES names a folder in which bundles outlive a run, which saves minutes while developing."""
+    path = Path(os.environ.get("EDGE_FFCAC_TEST_BUNDLES") or tmp_path_factory.mktemp("bundles")) / f"{name}.ffcac"
+    if not path.exists():
+        result = cli("export", *options, "--weights", weights, "--out", path)
+        assert result.returncode == 0, result.stderr
+    return path
+
+
+@pytest.fixture(scope="session")
+def default_bundle(cli, weights, tmp_path_factory):
+    return exported("default", ["--fp16"], cli, weights, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def yamnet_bundle(cli, weights, tmp_path_factory):
+    return exported("yamnet", ["--backbone", "yamnet"], cli, weights, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def new_home(yamnet_bundle, tmp_path_factory):
+    """Makes a home with the yamnet bundle and no classes, or a copy of another home."""
+    from edge_ffcac import Home
+
+    empty = tmp_path_factory.mktemp("empty")
+    with Home(empty) as home:
+        home.install(yamnet_bundle)
+
+    def make(like=None):
+        return Home(shutil.copytree(like.path if like else empty, tmp_path_factory.mktemp("homes") / "home"))
+
+    return make
+
+
+@pytest.fixture
+def home(new_home):
+    with new_home() as home:
+        yield home
+    shutil.rmtree(home.path, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def shots(data):
+    """Five real recordings of each of eight everyday sounds."""
+    return {folder.name: sorted(folder.iterdir()) for folder in sorted((data / "scenes/home/shots").iterdir())}
+
+
+@pytest.fixture(scope="session")
+def taught_once(new_home, shots, data):
+    with new_home() as home:
+        home.enroll({label: shots[label] for label in ("dog", "rooster", "siren")}, [data / "scenes/home/room.opus"])
+    return home
+
+
+@pytest.fixture
+def taught(new_home, taught_once):
+    """A home that knows dog, rooster, siren and the room."""
+    with new_home(taught_once) as home:
+        yield home
+    shutil.rmtree(home.path, ignore_errors=True)
