@@ -1,0 +1,19 @@
+"""The bars that `listen` and guided enrollment draw."""
+
+from rich.text import Text
+
+WIDTH = 24
+QUIETEST_DB = -80.0
+
+
+def bar(share: float, style: str, mark: float | None = None) -> Text:
+    """A bar filled to `share` of its width, with a tick at `mark`."""
+    filled = round(min(max(share, 0.0), 1.0) * WIDTH)
+    cells = ["━"] * filled + ["─"] * (WIDTH - filled)
+    if mark is not None:
+        cells[min(max(int(mark * WIDTH), 0), WIDTH - 1)] = "┃"
+    return Text.assemble(("".join(cells[:filled]), style), ("".join(cells[filled:]), "dim"))
+
+
+def level_bar(level_db: float) -> Text:
+    return bar(1 - level_db / QUIETEST_DB, "red" if level_db > -6 else "cyan") + Text(f" {level_db:4.0f} dB")

@@ -1,0 +1,103 @@
+import os
+import shutil
+import subprocess
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from rig import RATE, Running
+from servers import SoundServer
+
+from edge_ffcac.runtime.audio import find_audio, read_clip
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program, or skips the test."""
+
+    def find(name):
+        return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") or pytest.skip(f"{name} is not installed")
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def sounds(data):
+    """A real room, and the loudest second and a half of real sounds in it."""
+    scene = data / "scenes" / "home"
+    room = read_clip(data / "rooms" / "air_conditioner.opus", RATE)[RATE : 21 * RATE]
+    room = room * (0.003 / room.std())
+
+    def shots(label):
+        found = []
+        for index, path in enumerate(find_audio([scene / "shots" / label])):
+            clip, length = np.pad(read_clip(path, RATE), (0, 2 * RATE)), 3 * RATE // 2
+            energy = np.cumsum(clip.astype(float) ** 2)
+            clip = clip[np.argmax(energy[length:] - energy[:-length]) :][:length]
+            found.append(clip * (0.4 / np.abs(clip).max()) + room[index * length :][:length])
+        return found
+
+    dogs, roosters, sirens = shots("dog"), shots("rooster"), shots("siren")
+    bark = np.concatenate([room[:RATE], dogs[0], room[: 5 * RATE]])
+    return SimpleNamespace(
+        room=room, dogs=dogs, roosters=roosters, sirens=sirens, bark=bark, wail=np.tile(sirens[0], 20)
+    )
+
+
+@pytest.fixture(scope="session")
+def _taught(tmp_path_factory, yamnet_bundle, sounds):
+    from edge_ffcac.runtime.home import Home
+
+    path = tmp_path_factory.mktemp("taught") / "home"
+    with Home(path) as home:
+        home.install(yamnet_bundle)
+        home.enroll({"dog": sounds.dogs, "siren": sounds.sirens}, background=[sounds.room])
+    return path
+
+
+@pytest.fixture
+def folder():
+    """A scratch folder with a path short enough for a Unix socket, which other users may enter."""
+    with tempfile.TemporaryDirectory(prefix="ffcac-") as name:
+        Path(name).chmod(0o755)
+        yield Path(name)
+
+
+@pytest.fixture
+def taught(_taught, folder):
+    """The path of a home that knows `dog` and `siren`."""
+    return Path(shutil.copytree(_taught, folder / "home"))
+
+
+@pytest.fixture
+def closing(folder):
+    """Closes what it is given when the test ends."""
+    with ExitStack() as stack:
+        yield lambda thing: stack.callback(thing.close) and thing
+
+
+@pytest.fixture
+def start(closing, taught):
+    """Starts a command on the taught home."""
+    return lambda *arguments, **options: closing(Running(*arguments, "--home", taught, **options))
+
+
+@pytest.fixture
+def pulse(program, closing, folder):
+    program("pulseaudio")
+    (folder / "pulse").mkdir()
+    return closing(SoundServer(folder / "pulse"))
+
+
+@pytest.fixture
+def certificate(program, folder):
+    """The paths of a self-signed certificate for 127.0.0.1 and of its key."""
+    paths = folder / "certificate.pem", folder / "key.pem"
+    options = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=localhost -addext"
+    names = "subjectAltName=IP:127.0.0.1,DNS:localhost"
+    command = [program("openssl"), *options.split(), names, "-out", paths[0], "-keyout", paths[1]]
+    subprocess.run(command, check=True, capture_output=True)
+    return paths

@@ -1,0 +1,84 @@
+"""The shot-capturing logic that the terminal and the page share, on real sounds."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rig import RATE
+
+from edge_ffcac.runtime.audio import read_clip
+from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.guide import Guide, level_db
+
+
+def performance(sounds, shots):
+    return np.concatenate([sounds.room[: 4 * RATE], *(np.r_[shot, sounds.room[: 2 * RATE]] for shot in shots)])
+
+
+@pytest.fixture(scope="module")
+def fan(data):
+    samples = read_clip(data / "rooms" / "vacuum.opus", RATE)[2 * RATE : 14 * RATE]
+    return samples * (0.05 / samples.std())
+
+
+@settings(max_examples=8, deadline=None, derandomize=True)
+@given(block=st.integers(100, 40000), gain=st.sampled_from([1, 0.03]), offset=st.sampled_from([0, 0.2]))
+def test_each_bark_is_one_shot_and_the_room_holds_none(sounds, block, gain, offset):
+    guide, samples = Guide(RATE, "dog", 5, None), gain * performance(sounds, sounds.dogs) + offset
+    for start in range(0, len(samples), block):
+        guide.feed(samples[start : start + block])
+    shots, (room,) = guide.recordings()
+    assert guide.state()["phase"] == "done"
+    assert [np.abs(shot - offset).max() for shot in shots["dog"]] == pytest.approx([0.4 * gain] * 5, rel=0.05)
+    assert len(room) >= 5 * RATE and np.abs(room - offset).max() < 0.03 * gain
+
+
+def test_a_fan_that_is_switched_on_gives_shot_after_shot(sounds, fan):
+    guide = Guide(RATE, "fan", 2, None)
+    guide.feed(np.r_[sounds.room[: 4 * RATE], fan])
+    shots, (room,) = guide.recordings()
+    assert [len(shot) for shot in shots["fan"]] == [5 * RATE] * 2
+    assert level_db(room) < level_db(fan) - 20
+
+
+def test_a_fan_that_ran_from_the_start_is_not_taught_as_the_room(sounds, fan):
+    guide = Guide(RATE, "fan", 1, None)
+    guide.feed(np.r_[fan, fan[: 2 * RATE]])
+    assert "never stops" in guide.state()["notice"]
+    guide.feed(np.r_[sounds.room[: 5 * RATE], fan])
+    shots, (room,) = guide.recordings()
+    assert level_db(room) < level_db(shots["fan"][0]) - 15
+
+
+def test_timed_shots_wait_for_nothing_and_take_no_room(fan):
+    guide = Guide(RATE, "fan", 3, 2.0)
+    guide.feed(fan)
+    shots, background = guide.recordings()
+    assert np.array_equal(np.concatenate(shots["fan"]), fan[: 6 * RATE]) and background == []
+
+
+def test_a_clipped_take_waits_for_an_answer(sounds):
+    guide = Guide(RATE, "dog", 1, None)
+    guide.feed(performance(sounds, [np.clip(20 * sounds.dogs[0], -1, 1), sounds.dogs[1]]))
+    state = guide.state()
+    assert (state["phase"], state["pending"]["problem"], state["takes"]) == ("review", "clipped", [])
+    guide.discard(state["pending"]["id"])
+    guide.feed(performance(sounds, sounds.dogs[:1]))
+    assert [take["problem"] for take in guide.state()["takes"]] == [None]
+
+
+def test_silence_is_never_enrolled():
+    timed, by_onset = Guide(RATE, None, 5, 1.0), Guide(RATE, "dog", 5, None)
+    for guide in (timed, by_onset):
+        guide.feed(np.zeros(65 * RATE, np.float32))
+        with pytest.raises(FfcacError, match="Nothing was recorded"):
+            guide.recordings()
+    with pytest.raises(FfcacError, match="silent"):
+        timed.keep(timed.state()["pending"]["id"])
+    assert by_onset.state()["phase"] == "failed"
+
+
+@pytest.mark.parametrize("plan", [(" ", 5, None), ("dog", 0, None), ("dog", 5, 0.0), ("dog", 5, float("nan"))])
+def test_a_bad_plan_is_refused_before_recording(plan):
+    with pytest.raises(FfcacError):
+        Guide(RATE, *plan)

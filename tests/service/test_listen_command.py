@@ -1,0 +1,198 @@
+"""`listen` on files, pipes and network streams."""
+
+import os
+import socket
+import ssl
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from edge_ffcac.runtime.home import Home
+from rig import PATIENCE, RATE, environment, pcm, wav
+from servers import Camera, Site
+
+from edge_ffcac.runtime.sources import SourceLost, Stream, public_address
+
+
+def timeline(listen, **wanted):
+    return [(e["event"], e["label"], e["start"], e.get("end"), e["score"]) for e in listen.events(**wanted)]
+
+
+def test_a_file_a_pipe_and_a_download_give_the_same_events(start, closing, folder, sounds, taught):
+    samples = np.tile(sounds.bark, 6)
+    (folder / "a.wav").write_bytes(wav(samples))
+    site = closing(Site(wav(samples), "audio/wav"))
+    listen = start("listen", "--json", folder / "a.wav", "-", f"{site.url}/a.wav")
+    data = pcm(samples)
+    for place in range(0, len(data), 30001):  # odd, so that samples are cut in two
+        listen.process.stdin.write(data[place : place + 30001])
+        listen.process.stdin.flush()
+    listen.process.stdin.close()
+    assert listen.wait() == 0
+    from_file = timeline(listen, source=str(folder / "a.wav"))
+    assert [event[:2] for event in from_file] == [("start", "dog"), ("end", "dog")] * 6
+    assert from_file == timeline(listen, source="stdin") == timeline(listen, source=site.url.removeprefix("http://"))
+    with Home(taught) as home:
+        assert home.events(10) == []
+
+
+def test_a_bad_file_is_named_and_the_others_are_heard(start, folder, sounds):
+    (folder / "clips").mkdir()
+    for name, content in [("a.wav", wav(sounds.bark)), ("b.wav", b"not sound"), ("c.wav", wav(sounds.bark))]:
+        (folder / "clips" / name).write_bytes(content)
+    listen = start("listen", folder / "clips")
+    assert listen.wait() == 1 and "b.wav could not be read" in listen.log
+    assert [(line.split()[1], line[-5:]) for line in listen.lines] == [("dog", "a.wav"), ("dog", "c.wav")]
+
+
+def test_the_base_install_listens_and_names_the_missing_extra(closing, taught, sounds):
+    hide = "import sys; sys.modules.update(dict.fromkeys(['aiohttp', 'paho', 'prometheus_client', 'pyaudio']))"
+    command = [
+        sys.executable,
+        "-c",
+        f"{hide}; from edge_ffcac.cli.main import main; main()",
+        "listen",
+        "--home",
+        taught,
+    ]
+    camera = closing(Camera(sounds.room, speed=4))
+    camera.play(sounds.bark)
+    url = f"rtsp://127.0.0.1:{camera.port}/"
+    with subprocess.Popen([*command, url], stdout=subprocess.PIPE, env=environment()) as listen:
+        line = listen.stdout.readline()
+        listen.terminate()
+    assert b"dog" in line
+    assert b"'service' extra" in subprocess.run([*command, url, "--port=0"], capture_output=True).stderr
+    assert b"'mic' extra" in subprocess.run(command, capture_output=True).stderr
+
+
+@pytest.mark.parametrize("scheme", ["http", "rtsp"])
+def test_a_stream_that_drops_and_stalls_is_resumed_while_another_goes_on(scheme, start, closing, folder, sounds):
+    gate, yard = closing(Camera(sounds.room, speed=3)), closing(Camera(sounds.room, speed=3))
+    (folder / "c.toml").write_text(
+        f'[[sources]]\nname = "gate"\nurl = "{scheme}://admin:hunter2@127.0.0.1:{gate.port}/s?password=hunter2"\n'
+        f'timeout = 2\n[[sources]]\nname = "yard"\nurl = "rtsp://127.0.0.1:{yard.port}/"\n'
+    )
+    gate.play(sounds.wail)
+    listen = start("listen", "--json", "--config", folder / "c.toml", "--port", 0)
+    listen.heard(label="siren", source="gate")
+    listen.until(lambda: listen.request("GET", "/health") == (200, {"status": "ok"}))
+
+    gate.mode = "down"
+    listen.heard(event="end", label="siren", source="gate")
+    assert listen.request("GET", "/health")[0] == 503
+    yard.play(sounds.bark)
+    listen.heard(label="dog", source="yard")
+    pages = str(listen.get("/api/status")) + str(listen.get("/metrics"))
+    gate.mode = "up"
+    listen.said("gate: heard again")
+
+    gate.mode = "stalled"
+    listen.said("gate: not heard", 2)
+    gate.mode = "up"
+    listen.said("gate: heard again", 2)
+    assert 'edge_ffcac_events_total{label="dog",source="yard"} 1.0' in listen.get("/metrics").decode()
+    assert listen.stop() == 0
+    assert listen.log.count("gate: not heard") == 2
+    assert "hunter2" in gate.requests[0] and "hunter2" not in listen.log + "".join(listen.lines) + pages
+
+
+def test_a_streams_certificate_is_checked(closing, certificate, sounds, monkeypatch):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(*certificate)
+    url = f"https://localhost:{closing(Camera(sounds.room, speed=20, tls=tls)).port}/"
+    with pytest.raises(SourceLost):
+        next(Stream(url).blocks(RATE))
+    assert next(Stream(url, verify=False).blocks(RATE)).any()
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate[0]))
+    assert next(Stream(url).blocks(RATE)).any()
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "rtsp://admin:SECRET@cam:554/live",
+        "rtsp://admin:SEC@RET@cam/live",
+        "rtsp://admin:SEC/RET@cam/live",
+        "rtsp://admin:SEC#RET@cam/live",
+        "rtsp://cam/user=admin&password=SECRET&channel=1",
+        "http://cam?password=SEC@RET",
+    ],
+)
+def test_no_part_of_a_password_is_shown(url):
+    shown = public_address(url) + Stream(url).name
+    assert "SEC" not in shown and "RET" not in shown
+
+
+def test_sigterm_ends_open_events_and_systemd_is_told(start, closing, folder, sounds):
+    systemd = closing(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))  # a stand-in for systemd's end
+    systemd.bind(str(folder / "notify"))
+    systemd.settimeout(PATIENCE)
+    listen = start("listen", "-", "--json", env=environment(NOTIFY_SOCKET=folder / "notify", WATCHDOG_USEC=400000))
+    assert [systemd.recv(99), systemd.recv(99)] == [b"READY=1", b"WATCHDOG=1"]
+    listen.feed(sounds.wail[: 4 * RATE])
+    opened = listen.heard(label="siren")
+    assert listen.stop() == 0
+    assert listen.heard(event="end", label="siren")["id"] == opened["id"]
+    while (message := systemd.recv(99)) != b"STOPPING=1":
+        assert message == b"WATCHDOG=1"
+
+
+def test_a_reader_that_stops_reading_stops_nothing(start, closing, sounds):
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    with pytest.raises(BlockingIOError):
+        while True:
+            os.write(writer, bytes(4096))
+    os.set_blocking(writer, True)
+    camera = closing(Camera(np.tile(sounds.bark, 2), speed=10))
+    listen = start("listen", "--json", "--port", 0, f"rtsp://127.0.0.1:{camera.port}/", stdout=writer)
+    listen.until(lambda: listen.get("/api/live")["event_count"] >= 6)
+    assert listen.stop() == 0
+    os.close(reader)
+    os.close(writer)
+
+
+def mounted(taught, script):
+    """A prefix that runs a command after `script` has changed the home's mount, for that command alone."""
+    if subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode:
+        pytest.skip("mount namespaces are not allowed here")
+    return ["unshare", "-rm", "sh", "-ec", f'{script}; exec "$@"', taught]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        'mount --bind "$0" "$0"; mount -o remount,ro,bind "$0"',
+        'cp -a "$0" "$0.copy"; mount -t tmpfs -o size=256m none "$0"; cp -a "$0.copy/." "$0"; '
+        'cat /dev/zero > "$0/filler" 2> /dev/null || true',
+    ],
+    ids=["read-only", "full"],
+)
+def test_a_home_that_cannot_be_written_stops_recording_and_not_detection(script, start, closing, taught, sounds):
+    camera = closing(Camera(np.tile(sounds.bark, 2), speed=10))
+    listen = start("listen", "--json", f"rtsp://127.0.0.1:{camera.port}/", prefix=mounted(taught, script))
+    listen.heard(3, event="end", label="dog")
+    assert listen.stop() == 0 and "Traceback" not in listen.log
+    assert len({event["id"] for event in listen.events()}) >= 3
+
+
+def test_a_clock_that_jumps_changes_only_the_time_of_events(start, closing, folder, sounds):
+    """libfaketime moves the wall clock alone, as setting the date does."""
+    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None) or pytest.skip("needs libfaketime")
+    clock = folder / "clock"
+    clock.write_text("+0")
+    env = environment(LD_PRELOAD=library, FAKETIME_TIMESTAMP_FILE=clock, FAKETIME_NO_CACHE=1)
+    camera = closing(Camera(sounds.room, speed=5))
+    listen = start("listen", "--json", f"rtsp://127.0.0.1:{camera.port}/", env=env | {"DONT_FAKE_MONOTONIC": "1"})
+    listen.said("hearing")
+    for count, offset in enumerate(["+0", "+3000d", "-3000d"], 1):
+        (folder / "next").write_text(offset)
+        (folder / "next").replace(clock)
+        camera.play(sounds.bark)
+        listen.heard(count, event="end")
+    first, later, earlier = listen.events(event="start")
+    assert first["id"] < later["id"] < earlier["id"] and earlier["time"] < first["time"] < later["time"]
+    assert listen.stop() == 0 and "not heard" not in listen.log

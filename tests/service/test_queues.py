@@ -1,0 +1,78 @@
+"""The buffers that keep listening current, and what is shown of it."""
+
+import base64
+import threading
+
+import numpy as np
+from rig import RATE, until
+
+from edge_ffcac.runtime.events import Event
+from edge_ffcac.runtime.sources import Source
+from edge_ffcac.service.feed import Feed
+from edge_ffcac.service.outputs import QUEUE_LENGTH, Outbox
+from edge_ffcac.service.scoreboard import Scoreboard
+from edge_ffcac.service.spectrogram import BANDS, columns_after
+
+
+class FakeSource(Source):
+    """A hundred seconds at once, each filled with its own number."""
+
+    kind = "fake"
+
+    def __init__(self, endless):
+        super().__init__("fake", "fake")
+        self.endless, self.finished = endless, False
+
+    def blocks(self, sample_rate):
+        yield from (np.full(sample_rate, second, np.float32) for second in range(100))
+        self.finished = True
+
+
+def test_a_listener_that_falls_behind_gets_the_newest_sound_and_the_rest_is_counted():
+    source = FakeSource(endless=True)
+    feed = Feed(source, RATE, lambda: None)
+    until(lambda: source.finished)
+    assert [(place // RATE, block[0]) for place, block in feed.take().blocks] == [(n, n) for n in range(95, 100)]
+    assert feed.dropped_samples == 95 * RATE
+
+
+def test_a_recording_waits_and_loses_nothing():
+    wakes, seconds = threading.Semaphore(0), []
+    feed = Feed(FakeSource(endless=False), RATE, wakes.release)
+    while len(seconds) < 100 and wakes.acquire(timeout=60):
+        blocks = feed.take().blocks
+        assert len(blocks) <= 5
+        seconds += [block[0] for _, block in blocks]
+    assert seconds == list(range(100))
+
+
+def test_an_output_that_hangs_loses_its_oldest_messages_and_counts_them():
+    released, got = threading.Event(), []
+    outbox = Outbox("test", lambda item: not got.append(item) and released.wait())
+    outbox.put("first")
+    until(lambda: got)
+    for number in range(QUEUE_LENGTH + 7):
+        outbox.put(number)
+    released.set()
+    until(lambda: not outbox.waiting)
+    assert outbox.close() == 0
+    assert got == ["first", *range(7, QUEUE_LENGTH + 7)] and outbox.dropped == 7
+
+
+def test_a_near_miss_stays_on_show_and_an_event_is_none():
+    board, thresholds = Scoreboard(), {"cat": 0.5, "dog": 0.5, "owl": 0.5}
+    board.score({"cat": 0.45, "dog": 0.9, "owl": 0.1}, thresholds)
+    board.count(Event("start", 1, "dog", 0.0, None, 0.9, "mic", ""))
+    board.score({"cat": 0.0, "dog": 0.4, "owl": 0.2}, thresholds)
+    rows = [(row["label"], row["active"], row["near_miss"]) for row in board.rows(2)]
+    assert rows == [("cat", False, 0.45), ("dog", True, None)]
+
+
+def test_the_spectrogram_is_the_same_however_it_is_fetched():
+    samples = np.random.default_rng(0).normal(0, 0.1, RATE).astype(np.float32)
+    after, pieces = 0, b""
+    for end in (0, 100, 3333, 3333, 9000, RATE):
+        answer = columns_after(after, end, samples[:end], RATE)
+        after, pieces = answer["last"], pieces + base64.b64decode(answer["columns"])
+    assert pieces == base64.b64decode(columns_after(0, RATE, samples, RATE)["columns"])
+    assert len(pieces) == 39 * BANDS

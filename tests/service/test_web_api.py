@@ -1,0 +1,135 @@
+"""The JSON API, as docs/api.md describes it, and who may use it."""
+
+import http.client
+import io
+import re
+import stat
+from pathlib import Path
+from urllib.parse import quote
+
+import soundfile
+from edge_ffcac.runtime.home import Home
+from rig import RATE, environment, wav
+from servers import Camera
+
+from edge_ffcac.runtime.sources import File
+from edge_ffcac.service.api import make_app
+from edge_ffcac.service.control import Control
+from edge_ffcac.service.enrolling import UPLOAD_BYTES, Enrolling
+from edge_ffcac.service.monitor import Monitor
+
+
+def upload(listen, query, files):
+    parts = [
+        b'--cut\r\nContent-Disposition: form-data; name="file"; filename="%s"\r\n\r\n%s\r\n' % (name.encode(), content)
+        for name, content in files
+    ]
+    headers = {"Content-Type": "multipart/form-data; boundary=cut"}
+    return listen.request("POST", f"/api/uploads?{query}", b"".join(parts) + b"--cut--\r\n", headers)
+
+
+def shots(listen):
+    return {info["label"]: info["shots"] for info in listen.get("/api/classes")}
+
+
+def test_every_route_is_documented(taught):
+    with Home(taught) as home:
+        monitor = Monitor(home, [File(taught)])
+        routes = make_app(monitor, Enrolling(monitor), "test", []).router.routes()
+    served = {f"{route.method} {route.resource.canonical}" for route in routes if route.method != "HEAD"}
+    text = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
+    documented = set(re.findall(r"^\| `([A-Z]+ /[^`?]+)", text, re.MULTILINE))
+    assert documented == {route for route in served if "." not in route and route != "GET /"}
+
+
+def test_classes_shots_and_settings(start, sounds):
+    listen = start("listen", "-", "--port", 0)
+    label = quote("../Hähn & 鶏")
+    status, change = upload(listen, f"label={label}", [("../../x.wav", wav(shot)) for shot in sounds.roosters[:3]])
+    assert (status, change["added"]) == (200, 3)
+    first = listen.get(f"/api/shots?label={label}")[0]
+    assert soundfile.info(io.BytesIO(listen.get(f"/api/shots/{first['id']}/audio"))).samplerate == RATE
+    assert listen.request("DELETE", f"/api/shots/{first['id']}")[0] == 200
+    assert listen.request("POST", f"/api/classes/rename?label={label}", {"label": "rooster"})[0] == 200
+    assert listen.request("DELETE", "/api/classes?label=siren")[0] == 200
+    assert shots(listen) == {"dog": 5, "rooster": 2}
+    assert listen.request("PATCH", "/api/classes?label=dog", {"threshold": 0.77})[0] == 200
+    assert listen.request("PATCH", "/api/settings", {"sensitivity": 1})[0] == 200
+    assert listen.get("/api/settings")["sensitivity"] == 1
+    listen.feed(sounds.room[: 3 * RATE])
+    listen.until(lambda: [row["threshold"] for row in listen.get("/api/live")["scores"]][:1] == [0.77])
+
+
+def test_bad_requests_get_a_sentence_and_change_nothing(start, sounds):
+    listen = start("listen", "-", "--port", 0)
+    for method, route, body, message in [
+        ("PATCH", "/api/settings", {"sensitivty": 1}, "Did you mean 'sensitivity'"),
+        ("PATCH", "/api/settings", {"sensitivity": "high"}, "must be a number"),
+        ("PATCH", "/api/settings", {"sensitivity": 7}, "Expected 0 to 1"),
+        ("PATCH", "/api/settings", b"[", "one JSON object"),
+        ("PATCH", "/api/settings", b" " * 70000, "Too Large"),
+        ("DELETE", "/api/classes", None, "needs 'label'"),
+        ("DELETE", "/api/classes?label=cat", None, "cat"),
+        ("GET", "/api/events?limit=-1", None, "whole number"),
+        ("GET", "/api/events/99/audio", None, "99"),
+        ("GET", "/api/shots/x/audio", None, "Not Found"),
+        ("GET", "/api/live?source=attic", None, "The sources are: stdin"),
+        ("PUT", "/api/events/1/correction", {}, "either wrong"),
+        ("POST", "/api/enrollments", {}, "either a label"),
+        ("POST", "/api/enrollments", {"label": "cat"}, "not heard"),
+        ("GET", "/api/enrollments/1", None, "is over"),
+    ]:
+        status, answer = listen.request(method, route, body)
+        assert 400 <= status < 500 and message in answer["error"], (route, answer)
+
+    good = ("good.wav", wav(sounds.roosters[0]))
+    status, answer = upload(listen, "label=cat", [good, ("Memo 2.m4a", b"not sound")])
+    assert status == 400 and answer["error"].startswith("Memo 2.m4a could not be read")
+    assert upload(listen, "label=cat", [good] * 51)[0] == 413
+    connection = http.client.HTTPConnection(listen.url.removeprefix("http://"))
+    connection.request("POST", "/api/uploads?label=cat", headers={"Content-Length": UPLOAD_BYTES + 1})
+    assert connection.getresponse().status == 413  # before any of it is sent
+    connection.close()
+    assert shots(listen) == {"dog": 5, "siren": 5} and "Traceback" not in listen.log
+
+
+def test_with_no_token_only_the_page_itself_may_ask(start):
+    listen = start("listen", "-", "--port", 0)
+    assert listen.url.startswith("http://127.0.0.1:")
+    for headers in [
+        {"Origin": "http://localhost:1"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Host": "rebound.invalid"},
+        {"X-Forwarded-For": "proxied"},
+    ]:
+        assert listen.request("DELETE", "/api/classes?label=dog", headers=headers)[0] == 403
+        assert listen.request("GET", "/metrics", headers=headers)[0] == 403
+    assert listen.request("GET", "/api/classes", headers={"Origin": listen.url})[1][0]["label"] == "dog"
+
+
+def test_a_token_is_needed_for_all_but_the_bare_page_and_health(start):
+    token = "0123456789abcdef"
+    listen = start("listen", "-", "--port", 0, env=environment(EDGE_FFCAC_TOKEN=token))
+    for listen.token in (None, token[:-1], "é" * 16):
+        assert [listen.request("GET", route)[0] for route in ("/api/events", "/metrics", "/", "/health")] == [
+            401,
+            401,
+            200,
+            200,
+        ]
+    listen.token = token
+    assert listen.get("/api/events") == [] and token not in listen.log
+
+
+def test_the_socket_is_its_owners_alone_and_survives_a_kill(start, closing, taught, sounds):
+    camera = closing(Camera(sounds.room))
+    arguments, path = ["listen", f"rtsp://127.0.0.1:{camera.port}/"], taught / "control.sock"
+    first = start(*arguments)
+    first.said("hearing")
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    first.close()
+    second = start(*arguments, "--name", "second")
+    second.said("hearing")
+    assert Control(taught).call("GET", "/api/status")["device"] == "second"
+    assert second.stop() == 0 and not path.exists()
