@@ -1,42 +1,71 @@
 """`edge-ffcac export`."""
 
+import os
 import tempfile
 from pathlib import Path
+from typing import Annotated
 
-from edge_ffcac.cli.common import HomeOption, WeightsOption, show_progress
+from typer import Option
+
+from edge_ffcac.cli.common import BackendOption, HomeOption, WeightsOption, show_progress
 from edge_ffcac.cli.install import install
-from edge_ffcac.runtime.errors import import_extra
+from edge_ffcac.runtime.errors import FfcacError, import_extra
+
+BACKBONE_HELP = "yamnet, whisper-tiny, ast or resnet18, or several joined by +.  [default: yamnet+whisper-tiny]"
+RANGE_HELP = "How --int8 picks each range: percentile, mse or max.  [default: percentile]"
+CONFIG_HELP = "A preset whose [export] table holds these options. Repeat it to add a calibration profile."
 
 
 def export(
-    backbone: str | None = None,
-    checkpoint: Path | None = None,
-    fp32: bool = False,
-    fp16: bool = False,
-    window: float | None = None,
-    calibration: Path | None = None,
-    calibration_windows: int = 2500,
+    backbone: Annotated[str | None, Option(metavar="A[+B]", help=BACKBONE_HELP)] = None,
+    checkpoint: Annotated[str | None, Option(metavar="RUN", help="Export what `train` wrote to this folder.")] = None,
+    fp32: Annotated[bool, Option("--fp32", help="FP32 on a GPU and on a CPU: the reference.")] = False,
+    fp16: Annotated[bool, Option("--fp16", help="FP16 on a GPU, and INT8 on a CPU.  [default]")] = False,
+    int8: Annotated[bool, Option("--int8", help="INT8 on a GPU too, with FP16 to fall back on.")] = False,
+    window: Annotated[float | None, Option(metavar="SECONDS", help="The sound in a window.  [default: 0.975]")] = None,
+    calibration: Annotated[str | None, Option(metavar="DIR", help="Calibrate on your own audio too.")] = None,
+    calibration_windows: Annotated[int | None, Option(metavar="N", help="How many windows to calibrate on.")] = None,
+    range_method: Annotated[str | None, Option("--range", metavar="METHOD", help=RANGE_HELP)] = None,
     weights: WeightsOption = None,
-    out: Path | None = None,
+    out: Annotated[str | None, Option(metavar="FILE", help="Write the bundle here, and do not install it.")] = None,
+    config: Annotated[list[Path] | None, Option(metavar="FILE", help=CONFIG_HELP)] = None,
+    backend: BackendOption = "auto",
     home: HomeOption = None,
 ) -> None:
-    """Build an extractor, check its graphs against torch, and install it here or write it to a file."""
+    """Build an extractor, check its graphs against torch, and install it or write it to a file."""
+    from edge_ffcac.export.settings import read_settings
+
+    options = {
+        "backbone": backbone,
+        "checkpoint": checkpoint,
+        "fp32": fp32,
+        "fp16": fp16,
+        "int8": int8,
+        "window": window,
+        "calibration": calibration,
+        "calibration_windows": calibration_windows,
+        "range": range_method,
+        "weights": weights and str(weights),
+        "out": out,
+    }
+    settings = read_settings(config or [], options)
+    if file := settings.pop("out", None):
+        _check_writable(file)
     pipeline = import_extra("edge_ffcac.export.pipeline", "export")
     with tempfile.TemporaryDirectory() as folder:
-        path = out or Path(folder, "extractor.ffcac")
+        path = file or Path(folder, "extractor.ffcac")
         with show_progress() as progress:
-            print(
-                pipeline.export_bundle(
-                    path,
-                    backbone=backbone,
-                    checkpoint=checkpoint,
-                    precision="fp32" if fp32 else "fp16",
-                    window=window,
-                    calibration=calibration,
-                    weights=weights,
-                    count=calibration_windows,
-                    progress=progress,
-                )
-            )
-        if not out:
-            install(path, home=home)
+            report = pipeline.export_bundle(path, **settings, progress=progress)
+        print(report, flush=True)
+        if file:
+            print(f"Wrote {file}, {file.stat().st_size / 1e6:.1f} MB. On the device: edge-ffcac install {file.name}")
+        else:
+            install(path, backend, home)
+
+
+def _check_writable(file: Path) -> None:
+    """Said now, and not after a minute's work."""
+    if file.is_dir():
+        raise FfcacError(f"--out is the folder {file}. Expected a file, such as {file / 'extractor.ffcac'}.")
+    if not (file.parent.is_dir() and os.access(file.parent, os.W_OK)):
+        raise FfcacError(f"Cannot write {file}: {file.parent} is not a folder that you can write to.")

@@ -1,19 +1,97 @@
+"""The CPU's own INT8 graph, in onnxruntime's integer ops.
+
+Convolutions stay in 8 bits from one to the next, with calibrated ranges. Linear layers find their range on each window.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
 import numpy as np
-from edge_ffcac.export.graph import Graph, ONNXRUNTIME_DOMAIN
+
+from edge_ffcac.calibration.rounding import Rounded, round_nearest
+from edge_ffcac.export.fusion import fuse
+from edge_ffcac.export.graph import LINEAR, ONNXRUNTIME_DOMAIN, Graph, Node
+from edge_ffcac.export.observe import observe_channels
+from edge_ffcac.runtime.types import Float32
+
+HEADROOM = 1.25  # over the calibrated range, for sounds that go further
 
 
-def cpu_graph(source: Graph) -> Graph:
+class Bytes(NamedTuple):
+    """The names of an unsigned 8-bit tensor and of what maps it to real values."""
+
+    values: str
+    scale: str
+    zero: str
+
+
+def cpu_graph(source: Graph, weights: Mapping[str, Rounded], spectra: Float32) -> Graph:
     graph = source.copy()
-    for node in graph.layers():
-        if node.op == "MatMul":
-            w = graph.constants[node.inputs[1]]
-            s = np.abs(w).max(axis=0) / 127
-            graph.add(
-                "DynamicQuantizeMatMul",
-                node.inputs[0],
-                graph.constant(np.round(w / s), np.int8),
-                graph.constant(s),
-                output=node.output,
-                domain=ONNXRUNTIME_DOMAIN,
-            )
+    _Convolutions(graph, spectra).quantise()
+    fuse(graph)
+    for node in graph.nodes(LINEAR):
+        inputs = (node.inputs[0], *map(graph.constant, weights[node.output]), "", node.inputs[2])
+        graph.add("DynamicQuantizeMatMul", *inputs, output=node.output, domain=ONNXRUNTIME_DOMAIN)
     return graph
+
+
+class _Convolutions:
+    """Each result is also defined in FP32 under its old name, and that is dropped where nothing reads it."""
+
+    def __init__(self, graph: Graph, spectra: Float32) -> None:
+        self._graph = graph
+        self._bytes: dict[str, Bytes] = {}
+        self._users = graph.consumers()
+        # A first convolution has too few input channels for the integer kernels to gain anything.
+        self._layers = [node for node in graph.nodes("Conv") if graph.shapes[node.inputs[0]][1] > 4]
+        sums = [node for node in graph.nodes("Add") if any(graph.source(name, "Conv") for name in node.inputs)]
+        names = [name for node in self._layers + sums for name in (node.inputs[0], self._activated(node))]
+        self._seen = observe_channels(graph, names, spectra)
+
+    def quantise(self) -> None:
+        for node in self._graph.nodes("Conv", "Add"):
+            if node in self._layers:
+                self._convolution(node)
+            elif node.op == "Add" and all(name in self._bytes for name in node.inputs):
+                inputs = (part for name in node.inputs for part in self._bytes[name])
+                self._define(self._activated(node), "QLinearAdd", *inputs, domain=ONNXRUNTIME_DOMAIN)
+
+    def _convolution(self, node: Node) -> None:
+        graph, source = self._graph, self._as_bytes(node.inputs[0])
+        weight, bias = (graph.constants[name] for name in node.inputs[1:])
+        step = graph.constants[source.scale]
+        # The bias is counted in steps of the product, and a dead channel's tiny step would overflow it.
+        levels, scales = round_nearest(weight, 0, least=np.abs(bias) / step / 2**30 + 1e-20)
+        kernel = (graph.constant(levels), graph.constant(scales), graph.constant(0, np.int8))
+        counted = graph.constant(np.rint(bias / (step * scales)), np.int32)
+        self._define(self._activated(node), "QLinearConv", *source, *kernel, after=(counted,), **node.attributes)
+
+    def _define(self, name: str, op: str, *inputs: str, after: tuple[str, ...] = (), **attributes: Any) -> None:
+        mapping = self._mapping(name)
+        self._bytes[name] = Bytes(self._graph.add(op, *inputs, *mapping, *after, **attributes), *mapping)
+        self._graph.add("DequantizeLinear", *self._bytes[name], output=name)
+
+    def _as_bytes(self, name: str) -> Bytes:
+        if name not in self._bytes:
+            mapping = self._mapping(name)
+            self._bytes[name] = Bytes(self._graph.add("QuantizeLinear", name, *mapping), *mapping)
+        return self._bytes[name]
+
+    def _mapping(self, name: str) -> tuple[str, str]:
+        """The scale and zero point. A range that starts at zero does a ReLU's work, and one that ends at 6 a ReLU6's."""
+        low, high = (
+            HEADROOM * float(x) for x in (self._seen[name].low.min(initial=0), self._seen[name].high.max(initial=1e-6))
+        )
+        if clip := self._graph.source(name, "Clip"):
+            high = min(high, float(self._graph.constants[clip.inputs[2]]))
+        step = (high - low) / 255
+        return self._graph.constant(step, np.float32), self._graph.constant(round(-low / step), np.uint8)
+
+    def _activated(self, node: Node) -> str:
+        """The node's result, after its ReLU or ReLU6 if it has one."""
+        users = self._users[node.output]
+        if len(users) == 1 and (
+            users[0].op == "Relu" or (users[0].op == "Clip" and self._graph.constants[users[0].inputs[1]] == 0)
+        ):
+            return users[0].output
+        return node.output

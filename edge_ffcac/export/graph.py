@@ -3,6 +3,7 @@
 import copy
 import math
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,7 +17,7 @@ from edge_ffcac.runtime.backends.graphs import INPUT, OUTPUT
 OPSET = 19
 IR_VERSION = 9
 ONNXRUNTIME_DOMAIN = "com.microsoft"
-LINEAR_OPS = ("Conv", "MatMul", "Gemm")
+LINEAR = "Linear"  # our own op, of input, (in, out) weight and bias: it is written as a MatMul and an Add
 
 
 @dataclass(eq=False)
@@ -31,6 +32,16 @@ class Node:
     @property
     def output(self) -> str:
         return self.outputs[0]
+
+    def protos(self) -> list[onnx.NodeProto]:
+        name = f"node_{self.output}"
+        if self.op != LINEAR:
+            return [helper.make_node(self.op, self.inputs, self.outputs, name, domain=self.domain, **self.attributes)]
+        product = f"{self.output}.product"
+        return [
+            helper.make_node("MatMul", self.inputs[:2], [product], f"node_{product}"),
+            helper.make_node("Add", [product, self.inputs[2]], self.outputs, name),
+        ]
 
 
 class Graph:
@@ -75,16 +86,20 @@ class Graph:
         return users
 
     def layers(self) -> list[Node]:
-        """The convolutions and linear layers: the products in which one side is a weight."""
-        return [node for node in self.nodes(*LINEAR_OPS) if node.inputs[1] in self.constants]
+        """The products in which one side is a weight."""
+        return self.nodes("Conv", LINEAR)
 
     def macs(self, node: Node) -> int:
-        """Multiplications in a convolution or a matrix product."""
-        if node.op == "Conv":
-            depth = math.prod(self.constants[node.inputs[1]].shape[1:])
-        else:
+        """Multiplications in a layer or a matrix product."""
+        if node.op == "MatMul":
             depth = self.shapes[node.inputs[0]][-1]
+        else:
+            weight = self.constants[node.inputs[1]]
+            depth = weight[0].size if node.op == "Conv" else len(weight)
         return depth * math.prod(self.shapes[node.output])
+
+    def total_macs(self) -> int:
+        return sum(map(self.macs, self.nodes("Conv", LINEAR, "MatMul")))
 
     def source(self, name: str, op: str) -> Node | None:
         """The node that gives this tensor, if it has that op."""
@@ -93,44 +108,41 @@ class Graph:
 
     def constant(self, value: Any, dtype: Any = None) -> str:
         name = self._new_name("constant")
-        self.constants[name] = np.asarray(value, dtype)
+        self.constants[name] = np.asarray(value, dtype, order="C")
         return name
 
-    def add(self, op: str, *inputs: str, output: str | None = None, domain: str = "", **attributes: Any) -> str:
+    def add(
+        self, op: str, *inputs: str, output: str | None = None, domain: str = "", layer: str = "", **attributes: Any
+    ) -> str:
         """A new node. With `output`, it takes the place of whatever gave that tensor."""
         output = output or self._new_name(op)
-        self.producers[output] = Node(op, list(inputs), [output], attributes, domain)
-        return output
-
-    def reshape(self, name: str, shape: tuple[int, ...], output: str | None = None) -> str:
-        output = self.add("Reshape", name, self.constant(shape, np.int64), output=output)
-        self.shapes[output] = shape
+        self.producers[output] = Node(op, list(inputs), [output], attributes, domain, layer)
         return output
 
     def detach(self, node: Node) -> str:
         """Give a node's result a new name, so that the old one can be defined from it."""
-        old, new = node.output, self._new_name(node.op)
-        node.outputs[0], self.producers[new] = new, self.producers.pop(old)
-        if old in self.shapes:
-            self.shapes[new] = self.shapes[old]
+        new = self._new_name(node.op)
+        node.outputs[0], self.producers[new] = new, node
         return new
 
-    def serialise(self, outputs: tuple[str, ...] = (OUTPUT,)) -> bytes:
-        """The ONNX file. Other `outputs` show FP32 tensors from inside."""
+    def serialise(self, outputs: tuple[str, ...] = (OUTPUT,), fed: Collection[str] = ()) -> bytes:
+        """The ONNX file. For measuring, `outputs` may be FP32 tensors from inside, and `fed` constants become inputs."""
         nodes = self.nodes(outputs=outputs)
-        used = dict.fromkeys(name for node in nodes for name in node.inputs if name in self.constants)
-        protos = [
-            helper.make_node(n.op, n.inputs, n.outputs, f"node_{n.output}", domain=n.domain, **n.attributes)
-            for n in nodes
+        used = {name: self.constants[name] for node in nodes for name in node.inputs if name in self.constants}
+        ends = [helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, self.shapes.get(n)) for n in (INPUT, *outputs)]
+        inputs = [
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(used[name].dtype), used[name].shape)
+            for name in fed
         ]
-        ends = [helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, self.shapes[n]) for n in (INPUT, *outputs)]
-        weights = [numpy_helper.from_array(self.constants[name], name) for name in used]
-        graph = helper.make_graph(protos, "extractor", ends[:1], ends[1:], weights)
-        domains = sorted({node.domain for node in nodes})
+        weights = [numpy_helper.from_array(value, name) for name, value in used.items() if name not in fed]
+        protos = [proto for node in nodes for proto in node.protos()]
+        graph = helper.make_graph(protos, "extractor", [ends[0], *inputs], ends[1:], weights)
+        domains = sorted({"", *(node.domain for node in nodes)})
         opsets = [helper.make_opsetid(domain, 1 if domain else OPSET) for domain in domains]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="edge-ffcac")
         return model.SerializeToString()
 
     def _new_name(self, stem: str) -> str:
         self._names += 1
-        return f"{stem}.{self._names}"
+        name = f"{stem}.{self._names}"
+        return self._new_name(stem) if name in self.producers or name in self.constants else name

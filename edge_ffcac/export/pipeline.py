@@ -1,18 +1,39 @@
 """From pretrained backbones or a checkpoint to a bundle whose graphs are known to match torch."""
 
+import dataclasses
 from pathlib import Path
 
 import numpy as np
 
+from edge_ffcac.calibration.ranges import DEFAULT_RANGE_METHOD
+from edge_ffcac.calibration.sound import calibration_windows
 from edge_ffcac.calibration.untrained import CALIBRATION_WINDOWS, build_network
-from edge_ffcac.export.cpu import cpu_graph
+from edge_ffcac.export.emulation import open_on_cpu
+from edge_ffcac.export.graph import Graph
 from edge_ffcac.export.parity import Judge
+from edge_ffcac.export.report import ExportReport, GraphReport
+from edge_ffcac.export.rules import broken_rules
 from edge_ffcac.export.trace import trace
-from edge_ffcac.runtime.backends.onnx import OnnxBackend, open_session
+from edge_ffcac.export.variants import Variant, Variants
+from edge_ffcac.models.network import Network
+from edge_ffcac.runtime.backends.graphs import GPU_GRAPHS, PRECISIONS
 from edge_ffcac.runtime.bundle import BACKGROUND, REFERENCE_EMBEDDINGS, REFERENCE_WINDOWS, write_bundle
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.extractor import Extractor
-from edge_ffcac.runtime.types import Progress, no_progress
+from edge_ffcac.runtime.frontend import spectrograms
+from edge_ffcac.runtime.manifest import Manifest
+from edge_ffcac.runtime.types import Float32, Progress, no_progress
+from edge_ffcac.training.checkpoint import load_checkpoint
+
+KINDS = {"fp32": ("fp32",), "fp16": ("fp16", "cpu"), "int8": ("int8", "fp16", "cpu")}
+TITLES = {"fp32": "FP32 graph", "fp16": "GPU FP16 graph", "int8": "GPU INT8 graph", "cpu": "CPU INT8 graph"}
+ADVICE = {"fp32": "Please report this.", "int8": "Try another --range, --calibration with real audio, or --fp16."}
+
+# Each pass over calibration sound takes fewer windows of a costly network, so that an export stays a matter of minutes.
+AST_WINDOWS = 400
+BACKGROUND_MACS, BACKGROUND_WINDOWS = 1e12, (96, CALIBRATION_WINDOWS)
+SAMPLE_MACS, SAMPLE_WINDOWS = 3e10, (16, 96)
+REFERENCES = 16
 
 
 def export_bundle(
@@ -24,31 +45,81 @@ def export_bundle(
     window: float | None = None,
     calibration: Path | None = None,
     weights: Path | None = None,
-    count: int = CALIBRATION_WINDOWS,
+    count: int | None = None,
+    range_method: str = DEFAULT_RANGE_METHOD,
     progress: Progress = no_progress,
-) -> str:
-    if checkpoint:
-        from edge_ffcac.calibration.sound import calibration_windows
-        from edge_ffcac.training.checkpoint import load_checkpoint
-
-        network = load_checkpoint(checkpoint)
-        windows = calibration_windows(
-            min(count, 128), network.window_samples, network.sample_rate, calibration, progress
-        )
-        embeddings = network.extractor().embed(windows)
-    else:
+) -> ExportReport:
+    """Write a bundle, calibrated on `count` windows. If any graph fails its checks, nothing is written."""
+    if checkpoint is None:
+        count = count or (AST_WINDOWS if "ast" in (backbone or "").lower() else CALIBRATION_WINDOWS)
         network, windows, embeddings = build_network(backbone, weights, window, calibration, count, progress)
-    traced = [trace(block, network.window_samples) for block in network.blocks]
-    kind, name = ("fp32", "FP32") if precision == "fp32" else ("cpu", "INT8")
-    graphs = [(graph if precision == "fp32" else cpu_graph(graph)).serialise() for graph in traced]
-    found = Extractor(network.manifest, OnnxBackend([open_session(g) for g in graphs], name)).embed(windows[-64:])
-    parity = Judge(network.manifest, embeddings[:-64][:256]).compare(name, embeddings[-64:], found)
+        graphs = _trace(network, progress)
+    elif backbone is not None or window is not None:
+        raise FfcacError("A checkpoint keeps the backbone and window that it trained with. Leave out those options.")
+    else:
+        network = load_checkpoint(checkpoint)
+        graphs = _trace(network, progress)
+        count = count or _affordable(graphs, BACKGROUND_MACS, BACKGROUND_WINDOWS)
+        windows = calibration_windows(count, network.window_samples, network.sample_rate, calibration, progress)
+        embeddings = _embed(network.extractor(), windows, progress)
+
+    # Ranges come from the first windows and parity from the last, which the ranges have therefore never seen.
+    sample = min(_affordable(graphs, SAMPLE_MACS, SAMPLE_WINDOWS), len(windows) // 2)
+    blocks = [
+        Variants(spec.name, graph, spectrograms(spec.views, windows[:sample]), range_method, progress)
+        for spec, graph in zip(network.manifest.blocks, graphs, strict=True)
+    ]
+    judge = Judge(network.manifest, embeddings[:-sample], embeddings[-sample:])
+    models, reports = {}, {}
+    for kind in KINDS[precision]:
+        variants = [block.build(kind) for block in blocks]
+        progress(f"Checking the {TITLES[kind]}", 0, 0)
+        models[kind] = [variant.model for variant in variants]
+        reports[kind] = _check(kind, variants, network.manifest, windows[-sample:], judge)
+
+    notes = network.notes | {"parity": {kind: str(report.parity) for kind, report in reports.items()}}
+    manifest = dataclasses.replace(network.manifest, notes=notes)
+    arrays = {REFERENCE_WINDOWS: windows[-REFERENCES:], REFERENCE_EMBEDDINGS: embeddings[-REFERENCES:]}
+    write_bundle(out, manifest, models, {**arrays, BACKGROUND: embeddings.astype(np.float16)})
+    return ExportReport(manifest, sum(graph.total_macs() for graph in graphs), reports)
+
+
+def _trace(network: Network, progress: Progress) -> list[Graph]:
+    progress("Tracing the network", 0, 0)
+    return [trace(block, network.window_samples) for block in network.blocks]
+
+
+def _affordable(graphs: list[Graph], macs: float, limits: tuple[int, int]) -> int:
+    return int(np.clip(macs / sum(graph.total_macs() for graph in graphs), *limits))
+
+
+def _embed(extractor: Extractor, windows: Float32, progress: Progress) -> Float32:
+    rows = []
+    for start in range(0, len(windows), 8):
+        progress("Embedding calibration sound", start, len(windows))
+        rows.append(extractor.embed(windows[start : start + 8]))
+    return np.concatenate(rows)
+
+
+def _check(kind: str, variants: list[Variant], manifest: Manifest, windows: Float32, judge: Judge) -> GraphReport:
+    """Refuse a kind of graph that TensorRT would not take, or that does not match torch."""
+    named = list(zip(manifest.blocks, variants, strict=True))
+    if kind in GPU_GRAPHS:
+        for spec, variant in named:
+            if faults := broken_rules(variant.model, spectrograms(spec.views, windows)):
+                raise FfcacError(
+                    f"The {TITLES[kind]} of {spec.name} does not suit TensorRT 10.3: {'; '.join(faults)}. "
+                    "Nothing was written."
+                )
+    backend = open_on_cpu(kind, [variant.model for variant in variants])
+    parity = judge.compare(PRECISIONS[kind], Extractor(manifest, backend).embed(windows))
     if not parity.passed:
-        raise FfcacError(f"The {name} graph does not match torch: {parity}.")
-    arrays = {
-        REFERENCE_WINDOWS: windows[-16:],
-        REFERENCE_EMBEDDINGS: embeddings[-16:],
-        BACKGROUND: embeddings.astype(np.float16),
-    }
-    write_bundle(out, network.manifest, {kind: graphs}, arrays)
-    return f"{name}: {parity}"
+        advice = ADVICE.get(kind, "Try --calibration with real audio, or --fp32.")
+        raise FfcacError(f"The {TITLES[kind]} does not match torch: {parity}. Nothing was written. {advice}")
+    return GraphReport(
+        TITLES[kind],
+        sum(len(variant.model) for variant in variants),
+        sum(variant.int8_macs for variant in variants) / sum(variant.macs for variant in variants),
+        {spec.name: variant.left_in_float for spec, variant in named if variant.left_in_float},
+        parity,
+    )

@@ -5,8 +5,10 @@ import logging
 import warnings
 
 import torch
+from onnxscript import optimizer
 
 from edge_ffcac.export.graph import OPSET, Graph
+from edge_ffcac.export.simplify import simplify
 from edge_ffcac.models.network import Block
 from edge_ffcac.runtime.backends.graphs import INPUT, OUTPUT
 
@@ -16,8 +18,6 @@ FOLD_LIMIT = 1 << 30
 
 def trace(block: Block, window_samples: int) -> Graph:
     """One static graph, for a batch of one window."""
-    from onnxscript import optimizer
-
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it warns of every torchvision op that it will not need
     example = torch.zeros(block.spec.input_shape(window_samples))
     with warnings.catch_warnings():
@@ -38,4 +38,6 @@ def trace(block: Block, window_samples: int) -> Graph:
         # The scopes are the whole module, each module inside it down to this node's, and the op.
         scopes = ast.literal_eval(node.metadata_props.get("pkg.torch.onnx.name_scopes", "[]"))
         node.name = scopes[-2] if len(scopes) > 2 else node.name
-    return Graph(program.model_proto)
+    graph = Graph(program.model_proto)
+    simplify(graph)
+    return graph

@@ -3,6 +3,8 @@
 INPUT = "spectra"
 OUTPUT = "embedding"
 
-# Each kind's precision. The first that a bundle has, and that works, is the one used.
-CPU_GRAPHS = {"cpu": "INT8", "fp32": "FP32"}
-GPU_GRAPHS = {"int8": "INT8", "fp16": "FP16", "fp32": "FP32"}
+PRECISIONS = {"cpu": "INT8", "int8": "INT8", "fp16": "FP16", "fp32": "FP32"}
+
+# The first of these that a bundle has, and that works, is the one used.
+CPU_GRAPHS = ("cpu", "fp32")
+GPU_GRAPHS = ("int8", "fp16", "fp32")

@@ -1,0 +1,42 @@
+"""Evening out the channels that enter each linear layer, without changing what the graph computes.
+
+A transformer has a few channels that are far larger than the rest, and one INT8 range for all of them would leave the
+rest a handful of levels. So each channel is scaled down and its weights up, as in SmoothQuant (Xiao et al.).
+"""
+
+import numpy as np
+
+from edge_ffcac.export.graph import LINEAR, Graph
+from edge_ffcac.export.observe import observe_channels
+from edge_ffcac.runtime.types import Float32
+
+
+def equalise(graph: Graph, spectra: Float32) -> None:
+    users = graph.consumers()
+    for name, seen in observe_channels(graph, (node.inputs[0] for node in graph.nodes(LINEAR)), spectra).items():
+        layers = [node for node in users[name] if node.op == LINEAR]
+        weights = [graph.constants[node.inputs[1]] for node in layers]
+        norm = graph.source(name, "LayerNormalization") if layers == users[name] else None
+        # Centring is free inside a LayerNorm, and nearly so on the single row that enters a head.
+        centred = norm is not None or len(graph.shapes[layers[0].output]) == 2
+        centre = seen.mean * centred
+        scale = _balance(np.maximum(seen.high - centre, centre - seen.low), np.hstack(weights))
+        if norm:
+            gain, offset = (graph.constants[constant] for constant in norm.inputs[1:])
+            norm.inputs[1:] = graph.constant(gain / scale), graph.constant((offset - centre) / scale)
+        else:
+            if centred:
+                name = graph.add("Sub", name, graph.constant(centre))
+            name = graph.add("Mul", name, graph.constant(1 / scale))
+        for node, weight in zip(layers, weights, strict=True):
+            bias = graph.constants[node.inputs[2]] + centre.astype(np.float64) @ weight
+            node.inputs = [name, graph.constant(weight * scale[:, None]), graph.constant(bias, np.float32)]
+
+
+def _balance(reach: Float32, weight: Float32) -> Float32:
+    """What to divide each channel by, so that activations and weights share the unevenness."""
+    strength = np.sqrt(np.mean(weight**2, axis=1))
+    # A channel that calibration sound left quiet may be loud on real sound, so it is not scaled up far.
+    reach, strength = (np.maximum(x, max(float(np.median(x)) / 2, 1e-6)) for x in (reach, strength))
+    scale = np.sqrt(reach / strength)
+    return scale / np.median(scale)

@@ -1,0 +1,68 @@
+"""Finding, by measurement, the layers that INT8 would damage most for what it would save."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge_ffcac.calibration.rounding import Rounded
+from edge_ffcac.export.graph import Graph
+from edge_ffcac.export.qdq import quantise_layers
+from edge_ffcac.runtime.backends.graphs import INPUT
+from edge_ffcac.runtime.backends.onnx import open_session
+from edge_ffcac.runtime.backends.verify import relative_errors
+from edge_ffcac.runtime.types import Float32
+
+HARMLESS_ERROR = 0.02  # of the whole graph, in the units of `Deviation`; below this nothing more is left in float
+MIN_MAC_SHARE = 0.8
+MIN_WEIGHT_SHARE = 0.65  # which keeps the file under 35% of the FP32 one
+
+
+@dataclass(frozen=True)
+class LayerCost:
+    output: str
+    macs: float  # as shares of the whole graph's
+    weights: float
+    damage: float  # the mean squared error of the embedding when this layer alone is in INT8
+
+
+def measure_layers(
+    graph: Graph,
+    weights: Mapping[str, Rounded],
+    limits: Mapping[str, float],
+    spectra: Float32,
+    progress: Callable[[int, int], None],
+) -> list[LayerCost]:
+    layers = graph.layers()
+    macs = graph.total_macs()
+    sizes = [graph.constants[node.inputs[1]].size for node in layers]
+    expected, costs = _run(graph, spectra), []
+    for done, (node, size) in enumerate(zip(layers, sizes, strict=True)):
+        progress(done, len(layers))
+        errors = relative_errors(
+            expected, _run(quantise_layers(graph, {node.output: weights[node.output]}, limits), spectra)
+        )
+        costs.append(LayerCost(node.output, graph.macs(node) / macs, size / sum(sizes), float(np.mean(errors**2))))
+    return costs
+
+
+def choose_layers(costs: Collection[LayerCost]) -> list[LayerCost]:
+    """The layers for INT8. The errors of different layers are nearly independent, so their squares add."""
+    chosen = list(costs)
+    for worst in sorted(costs, key=lambda cost: cost.damage / (cost.macs + cost.weights), reverse=True):
+        damage = sum(cost.damage for cost in chosen)
+        if damage <= HARMLESS_ERROR**2:
+            break
+        rest = [cost for cost in chosen if cost is not worst]
+        enough = sum(c.macs for c in rest) >= MIN_MAC_SHARE and sum(c.weights for c in rest) >= MIN_WEIGHT_SHARE
+        if enough and worst.damage > damage / 200:
+            chosen = rest
+    return chosen
+
+
+def _run(graph: Graph, spectra: Float32) -> Float32:
+    # With the weights as inputs, a session opens in milliseconds however large they are.
+    used = (name for node in graph.nodes() for name in node.inputs if name in graph.constants)
+    weights = {name: graph.constants[name] for name in used if graph.constants[name].size > 4096}
+    session = open_session(graph.serialise(fed=weights), optimise=False)
+    return np.concatenate([session.run(None, {INPUT: window[None], **weights})[0] for window in spectra])
