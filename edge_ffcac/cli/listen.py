@@ -71,7 +71,7 @@ def listen(
             monitor.outputs.append(output)
             stack.callback(output.close)
         _stop_on_signals(monitor)
-        known = count(len(classes), "class")
+        known = count(len(classes), "class", "classes")
         logger.info("Listening for %s with %s on %s.", known, extractor.manifest.name, extractor.backend.name)
         monitor.run()
     if problems := [channel.reason for channel in monitor.channels if channel.state == "failed" and channel.reason]:

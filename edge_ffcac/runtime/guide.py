@@ -11,6 +11,7 @@ import soundfile
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.labels import label_key
 from edge_ffcac.runtime.onsets import FRAME_SECONDS, OnsetFinder
+from edge_ffcac.runtime.recordings import is_silent
 from edge_ffcac.runtime.types import Float32
 
 MOST_SHOTS = 50
@@ -144,7 +145,7 @@ class Guide:
             raise FfcacError("Nothing was recorded, so nothing was enrolled.")
         if self._label is None:
             return {}, kept
-        return {self._label: kept}, [room] if level_db(room) > SILENT_DB else []
+        return {self._label: kept}, [] if is_silent(room) else [room]
 
     def _phase(self) -> str:
         if len(self._takes) >= self._wanted:

@@ -8,7 +8,7 @@ from edge_ffcac.runtime.types import Float32
 
 FRAME_SECONDS = 0.05
 OCTAVES_HZ = (100, 300, 600, 1200, 2400, 4800)
-QUIETEST_DB = -85.0  # digital silence counts as a very quiet room
+QUIETEST_DB = -100.0  # digital silence counts as a very quiet room
 ONSET_DB = 12.0  # over the room in any one octave, so that a thin beep counts in a rumbling room
 SUSTAIN_DB = 6.0
 ROOM_FRAMES = 60

@@ -48,7 +48,7 @@ def sounds(data):
 
 
 @pytest.fixture(scope="session")
-def _taught(tmp_path_factory, yamnet_bundle, sounds):
+def first_home(tmp_path_factory, yamnet_bundle, sounds):
     from edge_ffcac.runtime.home import Home
 
     path = tmp_path_factory.mktemp("taught") / "home"
@@ -67,9 +67,9 @@ def folder():
 
 
 @pytest.fixture
-def taught(_taught, folder):
+def home_path(first_home, folder):
     """The path of a home that knows `dog` and `siren`."""
-    return Path(shutil.copytree(_taught, folder / "home"))
+    return Path(shutil.copytree(first_home, folder / "home"))
 
 
 @pytest.fixture
@@ -80,9 +80,9 @@ def closing(folder):
 
 
 @pytest.fixture
-def start(closing, taught):
+def start(closing, home_path):
     """Starts a command on the taught home."""
-    return lambda *arguments, **options: closing(Running(*arguments, "--home", taught, **options))
+    return lambda *arguments, **options: closing(Running(*arguments, "--home", home_path, **options))
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ def fan(data):
     return samples * (0.05 / samples.std())
 
 
-@settings(max_examples=8, deadline=None, derandomize=True)
+@settings(max_examples=8)
 @given(block=st.integers(100, 40000), gain=st.sampled_from([1, 0.03]), offset=st.sampled_from([0, 0.2]))
 def test_each_bark_is_one_shot_and_the_room_holds_none(sounds, block, gain, offset):
     guide, samples = Guide(RATE, "dog", 5, None), gain * performance(sounds, sounds.dogs) + offset

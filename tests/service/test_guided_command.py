@@ -47,8 +47,8 @@ def shots_in(path):
         return {info.label: info.shots for info in home.classes()}
 
 
-def test_in_a_terminal_a_clipped_shot_is_retaken_and_a_good_one_confirmed(pulse, closing, taught, sounds):
-    enroll = closing(InTerminal("enroll", "--label", "rooster", "--shots", 3, "--home", taught, env=pulse.env))
+def test_in_a_terminal_a_clipped_shot_is_retaken_and_a_good_one_confirmed(pulse, closing, home_path, sounds):
+    enroll = closing(InTerminal("enroll", "--label", "rooster", "--shots", 3, "--home", home_path, env=pulse.env))
     enroll.shows("Stay quiet")
     enroll.shows("Shot 1 of 3: make the sound")
     pulse.play(30 * sounds.roosters[0][: RATE // 2])
@@ -60,16 +60,16 @@ def test_in_a_terminal_a_clipped_shot_is_retaken_and_a_good_one_confirmed(pulse,
     enroll.shows("Enter keeps it")
     enroll.type("f\n")
     assert enroll.process.wait(PATIENCE) == 0
-    assert shots_in(taught) == {"dog": 5, "siren": 5, "rooster": 1}
+    assert shots_in(home_path) == {"dog": 5, "siren": 5, "rooster": 1}
 
 
-def test_ctrl_c_changes_nothing(pulse, start, taught, sounds):
+def test_ctrl_c_changes_nothing(pulse, start, home_path, sounds):
     pulse.play(sounds.wail)
     enroll = start("enroll", "--label", "dog", "--shots", 40, "--seconds", 1, env=pulse.env)
     enroll.said("Kept shot 1 of 40")
     enroll.process.send_signal(2)
     assert enroll.wait() == 130 and "Nothing was changed" in enroll.log
-    assert shots_in(taught) == {"dog": 5, "siren": 5}
+    assert shots_in(home_path) == {"dog": 5, "siren": 5}
 
 
 def test_with_no_terminal_a_muted_or_missing_microphone_is_an_error(pulse, start):
@@ -86,22 +86,22 @@ def as_user(number):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can run commands as two other users")
-def test_a_login_user_changes_a_service_that_runs_as_another(program, pulse, start, taught, sounds, yamnet_bundle):
+def test_a_login_user_changes_a_service_that_runs_as_another(program, pulse, start, home_path, sounds, yamnet_bundle):
     program("setpriv")
     service, login = 61001, 61002
-    for path in [taught, *taught.rglob("*")]:
+    for path in [home_path, *home_path.rglob("*")]:
         os.chown(path, service, 61000)
         path.chmod(0o2770 if path.is_dir() else 0o660)
     pulse.folder.chmod(0o777)
-    own = {"XDG_RUNTIME_DIR": str(taught / "none"), "PULSE_COOKIE": str(pulse.folder / "cookie")}
+    own = {"XDG_RUNTIME_DIR": str(home_path / "none"), "PULSE_COOKIE": str(pulse.folder / "cookie")}
     os.chown(pulse.folder, service, service)
     listen = start("listen", "--json", env=pulse.env | own, prefix=as_user(service))
     listen.said("hearing")
-    assert stat.S_IMODE((taught / "control.sock").stat().st_mode) == 0o660
+    assert stat.S_IMODE((home_path / "control.sock").stat().st_mode) == 0o660
 
     def typed(*arguments):
         # With no way to the sound server, so the shots can only come through the service.
-        return start(*arguments, prefix=as_user(login), env=environment(PULSE_SERVER=f"unix:{taught}/none"))
+        return start(*arguments, prefix=as_user(login), env=environment(PULSE_SERVER=f"unix:{home_path}/none"))
 
     enroll = typed("enroll", "--label", "rooster", "--shots", 2)
     for number in (1, 2):
@@ -118,12 +118,12 @@ def test_a_login_user_changes_a_service_that_runs_as_another(program, pulse, sta
     listen.until(lambda: {"hound", "rooster"} <= {event["label"] for event in listen.events(event="start")[before:]})
     assert "dog" not in {event["label"] for event in listen.events(event="start")[before:]}
     assert listen.stop() == 0
-    for path in taught.rglob("*"):  # what the capability would hide: both users can read all, and others nothing
+    for path in home_path.rglob("*"):  # what the capability would hide: both users can read all, and others nothing
         assert (path.stat().st_gid, path.stat().st_mode & 0o067) == (61000, 0o060), path
 
 
-def test_listen_in_a_terminal_shows_level_scores_and_events(closing, taught, sounds):
-    listen = closing(InTerminal("listen", "-", "--home", taught, env=environment(), stdin=subprocess.PIPE))
+def test_listen_in_a_terminal_shows_level_scores_and_events(closing, home_path, sounds):
+    listen = closing(InTerminal("listen", "-", "--home", home_path, env=environment(), stdin=subprocess.PIPE))
     listen.process.stdin.write(pcm(np.r_[sounds.bark, sounds.wail[: 3 * RATE]]))
     listen.process.stdin.flush()
     for text in ("  dog  ", " dB", "siren", " of 0.", "heard"):

@@ -20,7 +20,7 @@ def timeline(listen, **wanted):
     return [(e["event"], e["label"], e["start"], e.get("end"), e["score"]) for e in listen.events(**wanted)]
 
 
-def test_a_file_a_pipe_and_a_download_give_the_same_events(start, closing, folder, sounds, taught):
+def test_a_file_a_pipe_and_a_download_give_the_same_events(start, closing, folder, sounds, home_path):
     samples = np.tile(sounds.bark, 6)
     (folder / "a.wav").write_bytes(wav(samples))
     site = closing(Site(wav(samples), "audio/wav"))
@@ -34,7 +34,7 @@ def test_a_file_a_pipe_and_a_download_give_the_same_events(start, closing, folde
     from_file = timeline(listen, source=str(folder / "a.wav"))
     assert [event[:2] for event in from_file] == [("start", "dog"), ("end", "dog")] * 6
     assert from_file == timeline(listen, source="stdin") == timeline(listen, source=site.url.removeprefix("http://"))
-    with Home(taught) as home:
+    with Home(home_path) as home:
         assert home.events(10) == []
 
 
@@ -47,7 +47,7 @@ def test_a_bad_file_is_named_and_the_others_are_heard(start, folder, sounds):
     assert [(line.split()[1], line[-5:]) for line in listen.lines] == [("dog", "a.wav"), ("dog", "c.wav")]
 
 
-def test_the_base_install_listens_and_names_the_missing_extra(closing, taught, sounds):
+def test_the_base_install_listens_and_names_the_missing_extra(closing, home_path, sounds):
     hide = "import sys; sys.modules.update(dict.fromkeys(['aiohttp', 'paho', 'prometheus_client', 'pyaudio']))"
     command = [
         sys.executable,
@@ -55,7 +55,7 @@ def test_the_base_install_listens_and_names_the_missing_extra(closing, taught, s
         f"{hide}; from edge_ffcac.cli.main import main; main()",
         "listen",
         "--home",
-        taught,
+        home_path,
     ]
     camera = closing(Camera(sounds.room, speed=4))
     camera.play(sounds.bark)
@@ -155,11 +155,11 @@ def test_a_reader_that_stops_reading_stops_nothing(start, closing, sounds):
     os.close(writer)
 
 
-def mounted(taught, script):
+def mounted(home_path, script):
     """A prefix that runs a command after `script` has changed the home's mount, for that command alone."""
     if subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode:
         pytest.skip("mount namespaces are not allowed here")
-    return ["unshare", "-rm", "sh", "-ec", f'{script}; exec "$@"', taught]
+    return ["unshare", "-rm", "sh", "-ec", f'{script}; exec "$@"', home_path]
 
 
 @pytest.mark.parametrize(
@@ -171,9 +171,9 @@ def mounted(taught, script):
     ],
     ids=["read-only", "full"],
 )
-def test_a_home_that_cannot_be_written_stops_recording_and_not_detection(script, start, closing, taught, sounds):
+def test_a_home_that_cannot_be_written_stops_recording_and_not_detection(script, start, closing, home_path, sounds):
     camera = closing(Camera(np.tile(sounds.bark, 2), speed=10))
-    listen = start("listen", "--json", f"rtsp://127.0.0.1:{camera.port}/", prefix=mounted(taught, script))
+    listen = start("listen", "--json", f"rtsp://127.0.0.1:{camera.port}/", prefix=mounted(home_path, script))
     listen.heard(3, event="end", label="dog")
     assert listen.stop() == 0 and "Traceback" not in listen.log
     assert len({event["id"] for event in listen.events()}) >= 3

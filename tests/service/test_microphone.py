@@ -60,21 +60,6 @@ def test_a_microphone_that_is_missing_muted_unplugged_renumbered_and_frozen(puls
     assert all(line.startswith(("Listening for 2 classes with yamnet on onnx", "mic: ")) for line in listen.messages)
 
 
-def test_a_card_with_only_six_channels_is_mixed_to_one(in_pulse):
-    """ALSA's `multi` takes six channels and no other number, and its `file` supplies what they hear."""
-    channels = np.zeros((3 * 48000, 6), np.float32)
-    channels[:, 4] = 0.6 * np.sin(2 * np.pi * 1000 * np.arange(len(channels)) / 48000)
-    channels.tofile(in_pulse.folder / "six.raw")
-    bindings = " ".join(f"bindings.{index} {{ slave a channel {index} }}" for index in range(6))
-    card = f"type multi slaves.a {{ pcm {{ type null }} channels 6 }} {bindings}"
-    files = f'file "/dev/null" infile "{in_pulse.folder}/six.raw"'
-    in_pulse.offer(f"pcm.array {{ type file {files} slave.pcm {{ {card} }} }}\n")
-    with closed(Microphone(device="array").blocks(RATE)) as blocks:
-        samples = np.concatenate(list(islice(blocks, 6)))[-RATE:]
-    assert np.abs(np.fft.rfft(samples)).argmax() == 1000
-    assert samples.max() == pytest.approx(0.1, rel=0.02)
-
-
 FAKE_PYAUDIO = """
 import array, math
 paFloat32 = 1
@@ -82,23 +67,25 @@ class PyAudio:
     def get_default_host_api_info(self): return {"defaultInputDevice": 0}
     def get_device_count(self): return 1
     def get_device_info_by_index(self, index):
-        return {"index": 0, "name": "fake", "maxInputChannels": 1, "defaultSampleRate": 44100.0}
+        return {"index": 0, "name": "fake", "maxInputChannels": 6, "defaultSampleRate": 44100.0}
     def is_format_supported(self, rate, *others): raise ValueError("Invalid sample rate")
-    def open(self, rate, **others):
-        assert rate == 44100
+    def open(self, rate, channels, **others):
+        assert (rate, channels) == (44100, 6)
         return self
     def read(self, frames, **others):
-        return array.array("f", [math.sin(2 * math.pi * 1000 * n / 44100) for n in range(frames)]).tobytes()
+        tone = [0.6 * math.sin(2 * math.pi * 1000 * n / 44100) for n in range(frames)]
+        return array.array("f", [value for sample in tone for value in (0, 0, 0, 0, sample, 0)]).tobytes()
 """
 
 
-def test_a_fake_card_with_only_44100_hz(folder, monkeypatch):
-    """A fake, because no ALSA plug-in refuses a rate as hardware does."""
+def test_a_fake_card_with_only_44100_hz_and_six_channels(folder, monkeypatch):
+    """A fake, because no ALSA plug-in refuses a format as hardware does. Only its fifth channel is wired."""
     (folder / "pyaudio.py").write_text(FAKE_PYAUDIO)
     monkeypatch.setenv("PYTHONPATH", str(folder))
     with closed(Microphone().blocks(RATE)) as blocks:
         samples = np.concatenate(list(islice(blocks, 6)))[-RATE:]
     assert np.abs(np.fft.rfft(samples)).argmax() == 1000
+    assert samples.max() == pytest.approx(0.1, rel=0.03)
 
 
 def test_what_is_played_reaches_the_output(in_pulse):

@@ -37,7 +37,7 @@ def events(broker, device):
     return [json.loads(text) for topic, text in broker.messages if topic == f"edge-ffcac/{device}/events"]
 
 
-def test_home_assistant_sees_a_sensor_for_each_class(program, closing, folder, start, taught, sounds):
+def test_home_assistant_sees_a_sensor_for_each_class(program, closing, folder, start, home_path, sounds):
     broker, camera = closing(Broker(folder, program("mosquitto"))), closing(Camera(sounds.room, speed=3))
     arguments = ["listen", f"rtsp://127.0.0.1:{camera.port}/", "--mqtt", f"mqtt://127.0.0.1:{broker.port}"]
     listen = start(*arguments)
@@ -54,7 +54,7 @@ def test_home_assistant_sees_a_sensor_for_each_class(program, closing, folder, s
     shows(dog="OFF", siren="OFF")
 
     odd = "#/+ Wauwau 犬"
-    with Home(taught) as home:
+    with Home(home_path) as home:
         home.rename("dog", odd)
         shows(**{odd: "OFF", "siren": "OFF"})
         listen.process.kill()  # so it is the last will that speaks

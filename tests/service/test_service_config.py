@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from rig import COMMAND
 
@@ -79,7 +79,6 @@ def test_boards_cloned_from_one_image_get_different_names(folder, differs):
     assert names[0] == names[2] != names[1]
 
 
-@settings(derandomize=True)
 @given(st.text(), st.text())
 def test_any_text_is_one_topic_level_of_its_own(one, other):
     assert re.fullmatch(r"[a-z0-9_-]{1,48}", slug(one))

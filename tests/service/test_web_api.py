@@ -32,9 +32,9 @@ def shots(listen):
     return {info["label"]: info["shots"] for info in listen.get("/api/classes")}
 
 
-def test_every_route_is_documented(taught):
-    with Home(taught) as home:
-        monitor = Monitor(home, [File(taught)])
+def test_every_route_is_documented(home_path):
+    with Home(home_path) as home:
+        monitor = Monitor(home, [File(home_path)])
         routes = make_app(monitor, Enrolling(monitor), "test", []).router.routes()
     served = {f"{route.method} {route.resource.canonical}" for route in routes if route.method != "HEAD"}
     text = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
@@ -122,14 +122,14 @@ def test_a_token_is_needed_for_all_but_the_bare_page_and_health(start):
     assert listen.get("/api/events") == [] and token not in listen.log
 
 
-def test_the_socket_is_its_owners_alone_and_survives_a_kill(start, closing, taught, sounds):
+def test_the_socket_is_its_owners_alone_and_survives_a_kill(start, closing, home_path, sounds):
     camera = closing(Camera(sounds.room))
-    arguments, path = ["listen", f"rtsp://127.0.0.1:{camera.port}/"], taught / "control.sock"
+    arguments, path = ["listen", f"rtsp://127.0.0.1:{camera.port}/"], home_path / "control.sock"
     first = start(*arguments)
     first.said("hearing")
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
     first.close()
     second = start(*arguments, "--name", "second")
     second.said("hearing")
-    assert Control(taught).call("GET", "/api/status")["device"] == "second"
+    assert Control(home_path).call("GET", "/api/status")["device"] == "second"
     assert second.stop() == 0 and not path.exists()
