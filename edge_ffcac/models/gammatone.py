@@ -18,7 +18,7 @@ def centre_frequencies(bands: int, sample_rate: int) -> Float64:
 
 
 def gammatone_bank(bands: int, fft_size: int, sample_rate: int) -> Float32:
-    """(bins, bands) of power responses. Each has an area of one, as a Slaney mel filter has, so the two can be mixed."""
+    """(bins, bands) of power responses. Each has an area of one, like a Slaney mel filter, so the two can be mixed."""
     centres = centre_frequencies(bands, sample_rate)
     decay = DECAY_PER_ERB * (MIN_ERB_HZ + centres / EAR_Q)
     hertz = np.fft.rfftfreq(fft_size, 1 / sample_rate)[:, None]

@@ -1,0 +1,121 @@
+"""The classifiers that can be put on an extractor: the device's own, and those of the two papers."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_ffcac.evaluation.embeddings import Embeddings
+from edge_ffcac.evaluation.splits import Lesson
+from edge_ffcac.runtime.errors import import_extra
+from edge_ffcac.runtime.learner import Learner
+from edge_ffcac.runtime.ridge import Ridge
+from edge_ffcac.runtime.types import Float32, Float64
+
+PENALTIES = 10.0 ** np.arange(-8, 9)
+FITTED_SHARE = 0.8
+
+Scorer = Callable[[Float32], NDArray[np.floating]]
+"""(clips, width) to (clips, classes), with the classes in the order that they were learned."""
+
+
+class Incremental(Protocol):
+    def learn(self, session: Sequence[Lesson]) -> Scorer:
+        """Add one session's classes. The clips of earlier sessions are not given again."""
+
+
+class Device:
+    """What `enroll` and `classify` do."""
+
+    def __init__(self, embeddings: Embeddings, rng: np.random.Generator) -> None:
+        self.embeddings = embeddings
+        self.learner = Learner(embeddings.extractor.manifest, embeddings.background)
+        self.labels: list[str] = []
+
+    def learn(self, session: Sequence[Lesson]) -> Scorer:
+        for lesson in session:
+            self.labels.append(lesson.label)
+            for rows in self.embeddings.shots(lesson.shots):
+                self.learner.add(lesson.label, rows)
+        classifier = self.learner.fit()
+        order = [classifier.labels.index(label) for label in self.labels]
+        return lambda tests: classifier.scores(tests)[:, order]
+
+
+class PaperRidge:
+    """Equations 5 to 9 of Si et al., on the runtime's ridge, with lambda picked on each session's own shots."""
+
+    def __init__(self, embeddings: Embeddings, rng: np.random.Generator) -> None:
+        self.embeddings, self.rng = embeddings, rng
+        self.ridge = Ridge.empty(embeddings.extractor.manifest.width)
+
+    def learn(self, session: Sequence[Lesson]) -> Scorer:
+        classes = [self.embeddings.clips(lesson.shots) for lesson in session]
+        for lesson, rows in zip(session, classes, strict=True):
+            self.ridge.add(rows, lesson.label)
+        # A lambda below the rounding error of G would not make it invertible.
+        penalty = pick_penalty(classes, PENALTIES.clip(1e-12 * np.trace(self.ridge.gram)), self.rng)
+        return cosine_scorer(self.ridge.solve(penalty).T)
+
+
+class Prototypes:
+    """Each class is the mean of its shots."""
+
+    def __init__(self, embeddings: Embeddings, rng: np.random.Generator) -> None:
+        self.embeddings = embeddings
+        self.means: list[Float32] = []
+
+    def learn(self, session: Sequence[Lesson]) -> Scorer:
+        self.means += [self.embeddings.clips(lesson.shots).mean(axis=0) for lesson in session]
+        return cosine_scorer(np.stack(self.means))
+
+
+class Linear:
+    """The head of Fang et al.: it starts at the class means, and is refined on new shots and old prototypes."""
+
+    def __init__(self, embeddings: Embeddings, rng: np.random.Generator) -> None:
+        self.embeddings = embeddings
+        self.refine = import_extra("edge_ffcac.evaluation.refinement", "export").refine
+        self.prototypes = self.weights = np.empty((0, embeddings.extractor.manifest.width), np.float32)
+
+    def learn(self, session: Sequence[Lesson]) -> Scorer:
+        classes = [self.embeddings.clips(lesson.shots) for lesson in session]
+        means = np.stack([rows.mean(axis=0) for rows in classes])
+        self.weights = np.vstack([self.weights, means])
+        if len(self.prototypes):
+            self.weights = self.refine(self.weights, self.prototypes, classes)
+        self.prototypes = np.vstack([self.prototypes, means])
+        return cosine_scorer(self.weights)
+
+
+CLASSIFIERS: dict[str, Callable[[Embeddings, np.random.Generator], Incremental]] = {
+    "device": Device,
+    "ridge": PaperRidge,
+    "prototypes": Prototypes,
+    "linear": Linear,
+}
+
+
+def cosine_scorer(weights: NDArray[np.floating]) -> Scorer:
+    """`weights` is (classes, width)."""
+
+    def unit(rows: NDArray[np.floating]) -> NDArray[np.floating]:
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-30)
+
+    return lambda tests: unit(tests) @ unit(weights).T
+
+
+def pick_penalty(classes: Sequence[Float32], penalties: Float64, rng: np.random.Generator) -> float:
+    """The lambda with the least squared error on a fifth of the shots, when the rest are fitted."""
+    rows = np.vstack(classes).astype(np.float64)
+    targets = np.repeat(np.eye(len(classes)), [len(shots) for shots in classes], axis=0)
+    fitted, held = np.split(rng.permutation(len(rows)), [max(1, int(FITTED_SHARE * len(rows)))])
+    # One decomposition gives equation 5 for every lambda.
+    left, singular, right = np.linalg.svd(rows[fitted], full_matrices=False)
+    along, coefficients = rows[held] @ right.T, left.T @ targets[fitted]
+    errors = [
+        np.square(along * (singular / (singular**2 + penalty)) @ coefficients - targets[held]).sum()
+        for penalty in penalties
+    ]
+    return float(penalties[np.argmin(errors)])

@@ -1,0 +1,85 @@
+"""What the draws gave, and the figures that are made of it: accuracy by session, AA and PD, with intervals."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+
+class Outcome(NamedTuple):
+    """One classifier in one draw."""
+
+    counts: list[list[list[int]]]  # by session: right and asked, for the first session's classes and for the later ones
+    confusion: list[tuple[str, str, int]]  # after the last session: the true label, the answer, and how often
+
+
+class Draw(NamedTuple):
+    number: int
+    identity: str  # of the extractor
+    sessions: list[dict[str, list[str]]]  # the files that taught each class
+    outcomes: dict[str, Outcome]  # by classifier
+
+
+class Estimate(NamedTuple):
+    mean: float
+    interval: float | None  # half the width of the 95% interval; one draw has none
+
+
+def estimate(values: Sequence[float]) -> Estimate:
+    """The mean, with Student's interval."""
+    count = len(values)
+    half = float(stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / math.sqrt(count)) if count > 1 else None
+    return Estimate(float(np.mean(values)), half)
+
+
+@dataclass(frozen=True)
+class Report:
+    about: dict[str, Any]  # JSON: the data, the extractor and the protocol
+    has_base: bool
+    draws: list[Draw]
+
+    @property
+    def classifiers(self) -> list[str]:
+        return list(self.draws[0].outcomes)
+
+    def summary(self, classifier: str = "device") -> dict[str, Any]:
+        """JSON, in percent. With a base session, `base` and `novel` hold the same figures for those classes alone."""
+        outcomes = [draw.outcomes[classifier] for draw in self.draws]
+        # Draws differ in length only where a class had to be left out of some.
+        steps = min(len(outcome.counts) for outcome in outcomes)
+        counts = np.array([outcome.counts[:steps] for outcome in outcomes])  # (draws, sessions, 2, 2)
+        classes = list(accumulate(map(len, self.draws[0].sessions[:steps])))
+        parts = {"base": _figures(counts[:, :, 0]), "novel": _figures(counts[:, :, 1])} if self.has_base else {}
+        return {"classifier": classifier, "classes": classes, **_figures(counts.sum(axis=2)), **parts, **self.about}
+
+    def confusion(self, classifier: str) -> tuple[list[str], np.ndarray]:
+        """The labels, and (true, answered) counts after the last session, summed over the draws."""
+        labels = list(dict.fromkeys(label for draw in self.draws for session in draw.sessions for label in session))
+        position = {label: index for index, label in enumerate(labels)}
+        matrix = np.zeros((len(labels), len(labels)), int)
+        for draw in self.draws:
+            for true, answered, count in draw.outcomes[classifier].confusion:
+                matrix[position[true], position[answered]] += count
+        return labels, matrix
+
+
+def _figures(counts: np.ndarray) -> dict[str, Any]:
+    """From (draws, sessions, 2) of right and asked. A session that has nothing to test has no accuracy."""
+    tested = (counts[:, :, 1] > 0).all(axis=0)
+    accuracy = 100 * counts[:, :, 0] / counts[:, :, 1].clip(1)
+    steps = [
+        estimate(column) if any_tested else (None, None) for column, any_tested in zip(accuracy.T, tested, strict=True)
+    ]
+    figures: dict[str, Any] = {
+        "accuracy": [step[0] for step in steps],
+        "accuracy_interval": [step[1] for step in steps],
+    }
+    rows = accuracy[:, tested].tolist() if tested.any() else []
+    for name, values in (("aa", [sum(row) / len(row) for row in rows]), ("pd", [row[0] - row[-1] for row in rows])):
+        figures[name], figures[f"{name}_interval"] = estimate(values) if values else (None, None)
+        figures[f"{name}_by_draw"] = values
+    return figures

@@ -1,0 +1,129 @@
+"""One training run, from a data set to a checkpoint. Asking for the same run again resumes it."""
+
+import dataclasses
+import logging
+import statistics
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from edge_ffcac.evaluation.complexity import complexity
+from edge_ffcac.evaluation.dataset import Dataset
+from edge_ffcac.evaluation.splits import choose_base
+from edge_ffcac.runtime.audio import read_clip
+from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.types import Progress, no_progress
+from edge_ffcac.training import checkpoint
+from edge_ffcac.training.batches import Batches
+from edge_ffcac.training.model import CosineModel, start_network
+from edge_ffcac.training.processes import join_processes
+from edge_ffcac.training.settings import TrainSettings
+from edge_ffcac.training.trainer import Trainer
+
+MAX_CLIPS = 150_000  # the bundle's manifest lists every one
+CLIP_SECONDS_RANGE = (0.4, 10.0)
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    dataset: Dataset,
+    settings: TrainSettings,
+    run: Path,
+    weights: Path | None = None,
+    progress: Progress = no_progress,
+    save_seconds: float = 60.0,
+) -> dict[str, Any]:
+    """Train into the folder `run`, and return its record of the training."""
+    base = choose_base(dataset, settings.classes, settings.shots, settings.holdout, settings.ordered, settings.seed)
+    paths = [[clip.path for clip in clips] for clips in base.values()]
+    if (count := sum(map(len, paths))) > MAX_CLIPS:
+        raise FfcacError(
+            f"That is {count} clips to train on, and the limit is {MAX_CLIPS}. Lower --classes or --shots."
+        )
+    with join_processes() as processes:
+        torch.manual_seed(settings.seed)
+        network = start_network(settings, _typical_seconds(paths, settings.sample_rate), weights, progress)
+        plan = {
+            "settings": dataclasses.asdict(settings),
+            "starting_weights": processes.from_first(lambda: network.manifest.identity),
+            "base": {label: [clip.digest for clip in clips] for label, clips in base.items()},
+        }
+        if finished := processes.from_first(lambda: _finished(run, plan)):
+            log.info("%s is already trained.", run)
+            return finished
+        batches = Batches(network.manifest, paths, settings.batch_size, settings.seed)
+        cost = complexity(network)
+        trainer = Trainer(CosineModel(network, len(base), settings.scale), batches, settings, processes)
+        if saved := processes.from_first(lambda: _unfinished(run, plan)):
+            trainer.restore(*saved)
+            log.info("Resuming at step %d of %d.", trainer.step + 1, trainer.steps)
+        log.info("Training on %d clips of %d classes: %s, %s.", count, len(base), processes.device, trainer.precision)
+        _take_steps(trainer, run, plan, progress, save_seconds)
+        hardware = {"device": processes.device.type, "precision": trainer.precision, "processes": processes.count}
+        record = {
+            "data": dataset.published or dataset.source.resolve().name,
+            **hardware,
+            "history": trainer.history(),
+            **plan,
+        }
+        trained = dataclasses.replace(network, notes=network.notes | {"complexity": cost, "training": record})
+        processes.from_first(lambda: checkpoint.save_checkpoint(run, trained))
+    return record
+
+
+def _take_steps(trainer: Trainer, run: Path, plan: dict[str, Any], progress: Progress, save_seconds: float) -> None:
+    saved_at = time.monotonic()
+    while trainer.step < trainer.steps:
+        progress("Training", trainer.step, trainer.steps)
+        trainer.advance()
+        if trainer.processes.rank == 0 and time.monotonic() - saved_at >= save_seconds:
+            tensors, numbers = trainer.state()
+            checkpoint.write_tensors(run / checkpoint.UNFINISHED, tensors, numbers | plan)
+            saved_at = time.monotonic()
+        if trainer.step % trainer.batches.per_epoch == 0:
+            history = trainer.history()
+            message = "Epoch %d of %d: loss %.3f, %.1f%% of the training clips right."
+            log.info(message, len(history), trainer.settings.epochs, history[-1]["loss"], history[-1]["accuracy"])
+
+
+def _typical_seconds(classes: list[list[Path]], rate: int) -> float:
+    """The median of a few clips, to a tenth of a second."""
+    paths = [path for paths in classes for path in paths]
+    median = statistics.median(len(read_clip(path, rate)) / rate for path in paths[:: -(-len(paths) // 50)])
+    return min(max(round(median, 1), CLIP_SECONDS_RANGE[0]), CLIP_SECONDS_RANGE[1])
+
+
+def _finished(run: Path, plan: dict[str, Any]) -> dict[str, Any] | None:
+    if not (run / checkpoint.RECORD).exists():
+        return None
+    record = checkpoint.read_training(run)
+    _check_same(run, record, plan)
+    return record
+
+
+def _unfinished(run: Path, plan: dict[str, Any]) -> tuple[dict[str, torch.Tensor], dict[str, Any]] | None:
+    run.mkdir(parents=True, exist_ok=True)
+    for name in (checkpoint.UNFINISHED, checkpoint.WEIGHTS):
+        for draft in run.glob(f".{name}.*.draft"):  # left by a kill during a save
+            draft.unlink()
+    if not (run / checkpoint.UNFINISHED).exists():
+        if (run / checkpoint.WEIGHTS).exists():
+            raise FfcacError(f"{run} already holds a {checkpoint.WEIGHTS}. Choose another folder with --out.")
+        return None
+    tensors, numbers = checkpoint.read_tensors(run / checkpoint.UNFINISHED)
+    _check_same(run, numbers, plan)
+    return tensors, numbers
+
+
+def _check_same(run: Path, found: dict[str, Any], plan: dict[str, Any]) -> None:
+    before = found["settings"]
+    changes = [f"{key} was {before.get(key)}" for key, value in plan["settings"].items() if before.get(key) != value]
+    changes = changes or ["its clips were others"] * (found["base"] != plan["base"])
+    changes = changes or ["it began with other weights"] * (found["starting_weights"] != plan["starting_weights"])
+    if changes:
+        raise FfcacError(
+            f"{run} holds another run: {', '.join(changes)}. Choose another folder with --out, or delete it."
+        )

@@ -1,0 +1,67 @@
+"""Everything that decides the outcome of a training run, apart from its data and its starting weights."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from edge_ffcac.evaluation.presets import read_options, within
+from edge_ffcac.runtime.errors import FfcacError
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    backbone: str = "yamnet+whisper-tiny"
+    seed: int = within(0, 2**31, 0)
+
+    # The base session
+    classes: int | None = within(2, 10_000, None)  # None is all of them
+    shots: int | None = within(1, 100_000, None)  # None is every clip that is not held out
+    holdout: float = within(0, 0.9, 0.2)  # the share of a class's groups kept for testing, if it has no test split
+    ordered: bool = False  # take the first classes, and not random ones
+
+    # The extractor
+    extras: bool = True  # windows, levelling, augmented shots, background and ridge scores; neither paper has them
+    seconds: float | None = within(0.4, 20, None)  # of a window; without extras, None is the median clip
+    head: Literal["pooling", "fusion", "last"] = "pooling"
+    fused_blocks: int = within(2, 100, 6)
+    sample_rate: int = within(8000, 96_000, 16_000)
+    frame_samples: int = within(256, 8192, 400)
+    shift_samples: int = within(32, 3200, 160)
+    decibels: bool = False
+    gammatone: bool = True
+
+    # The optimiser
+    epochs: int = within(0, 100_000, 20)
+    batch_size: int = within(4, 100_000, 32)  # over all processes
+    learning_rate: float = within(0, 10, 0.001)
+    weight_decay: float = within(0, 1, 0.0005)
+    scale: float = within(0.01, 1000, 16.0)  # eta, by which the loss multiplies cosines
+    perturbations: int = within(0, 100, 0)
+    noise: float = within(0, 10, 0.1)  # as a share of each weight tensor's deviation
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+
+    @property
+    def backbones(self) -> list[str]:
+        return [name.strip() for name in self.backbone.lower().split("+")]
+
+
+# Naming a paper's backbone alone brings that paper's method.
+METHODS: dict[str, dict[str, Any]] = {
+    "ast": {"head": "fusion"},
+    "resnet18": {"head": "last", "perturbations": 5, "learning_rate": 0.025},
+}
+FRAMING = ("sample_rate", "frame_samples", "shift_samples")
+ONLY_FOR = dict.fromkeys(FRAMING, frozenset(METHODS)) | {"decibels": {"ast"}, "gammatone": {"resnet18"}}
+
+
+def train_settings(preset: Path | None = None, published: str | None = None, **options: Any) -> TrainSettings:
+    values: Mapping[str, Any] = read_options(TrainSettings, preset, "train", published, options)
+    names = TrainSettings(**values).backbones
+    settings = TrainSettings(**{**METHODS.get("+".join(names), {}), **values})
+    if len(set(names)) < len(names):
+        raise FfcacError(f"'{settings.backbone}' names a backbone twice.")
+    for key, owners in ONLY_FOR.items():
+        if getattr(settings, key) != getattr(TrainSettings, key) and not set(names) <= owners:
+            raise FfcacError(f"{key} is a setting of {' and '.join(sorted(owners))}, not of {settings.backbone}.")
+    return settings

@@ -1,0 +1,103 @@
+"""Stochastic gradient descent on the cosine loss. A step depends on the saved state and its own number alone."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.training.batches import Batches
+from edge_ffcac.training.model import CosineModel
+from edge_ffcac.training.perturbation import perturbed_predictions, uncertainty
+from edge_ffcac.training.processes import Processes
+from edge_ffcac.training.settings import TrainSettings
+
+MOMENTUM = 0.9
+MAX_GRADIENT_NORM = 5.0  # one of our extras
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+def choose_precision(precision: str, device: torch.device) -> str:
+    if precision != "auto":
+        return precision
+    if device.type != "cuda":
+        return "fp32"
+    return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+
+
+class Trainer:
+    def __init__(self, model: CosineModel, batches: Batches, settings: TrainSettings, processes: Processes) -> None:
+        if (smallest := len(batches.paths) // batches.per_epoch) < processes.count:
+            raise FfcacError(f"A batch has {smallest} clips, too few for {processes.count} processes. Use fewer.")
+        self.model, self.batches, self.settings, self.processes = model, batches, settings, processes
+        self.precision = choose_precision(settings.precision, processes.device)
+        model.to(processes.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        processes.share(model)
+        self.optimiser = torch.optim.SGD(model.parameters(), 0.0, MOMENTUM, weight_decay=settings.weight_decay)
+        self.scaler = torch.amp.GradScaler(processes.device.type, enabled=self.precision == "fp16")
+        self.steps = settings.epochs * batches.per_epoch
+        self.step = 0
+        self.tallies = torch.zeros(
+            settings.epochs, 2, dtype=torch.float64
+        )  # each epoch's summed loss, and right answers
+        torch.backends.cudnn.deterministic = True
+
+    def advance(self) -> None:
+        settings, processes, device = self.settings, self.processes, self.processes.device
+        members = self.batches.members(self.step)
+        spectra, labels = self.batches.load(members[processes.rank :: processes.count], device)
+        seed = int(np.random.default_rng([settings.seed, 2, self.step]).integers(2**62))
+        torch.manual_seed(seed + 1 + processes.rank)  # for a backbone with dropout
+        weights = torch.ones(len(labels), device=device)
+        with torch.autocast(device.type, DTYPES[self.precision], enabled=self.precision != "fp32"):
+            if settings.perturbations:
+                predictions = perturbed_predictions(self.model, spectra, settings.perturbations, settings.noise, seed)
+                weights = uncertainty(predictions)
+            logits = self.model(spectra)
+        losses = functional.cross_entropy(logits, labels, reduction="none")
+        sums = [weights.sum(), losses.detach().sum(), (logits.argmax(dim=1) == labels).sum().float()]
+        totals = processes.total(torch.stack(sums))
+        if not totals.isfinite().all():
+            raise FfcacError(
+                f"Training diverged at step {self.step + 1}: the loss is not a number. "
+                f"Train again with a --learning-rate below {settings.learning_rate}, or with --precision fp32."
+            )
+        self._descend((weights * losses).sum() / totals[0])
+        self.tallies[self.step // self.batches.per_epoch] += totals[1:].cpu()
+        self.step += 1
+
+    def _descend(self, loss: Tensor) -> None:
+        rate = self.settings.learning_rate * (1 + math.cos(math.pi * self.step / self.steps)) / 2
+        self.optimiser.param_groups[0]["lr"] = rate
+        self.scaler.scale(loss).backward()
+        self.processes.sum_gradients(self.model)
+        if self.settings.extras:
+            self.scaler.unscale_(self.optimiser)
+            torch.nn.utils.clip_grad_norm_(self.model.parameters(), MAX_GRADIENT_NORM)
+        self.scaler.step(self.optimiser)
+        self.scaler.update()
+        self.optimiser.zero_grad()
+
+    def history(self) -> list[dict[str, float]]:
+        """The mean loss, and the accuracy in percent on the training clips, of each finished epoch."""
+        means = self.tallies[: self.step // self.batches.per_epoch] / len(self.batches.paths)
+        return [{"loss": loss, "accuracy": 100 * right} for loss, right in means.tolist()]
+
+    def state(self) -> tuple[dict[str, Tensor], dict[str, object]]:
+        """All that `restore` needs: tensors, and JSON."""
+        tensors = {f"model.{name}": value for name, value in self.model.state_dict().items()}
+        for name, parameter in self.model.named_parameters():
+            if parameter in self.optimiser.state:
+                tensors[f"momentum.{name}"] = self.optimiser.state[parameter]["momentum_buffer"]
+        return tensors | {"tallies": self.tallies}, {"step": self.step, "scaler": self.scaler.state_dict()}
+
+    def restore(self, tensors: dict[str, Tensor], numbers: dict) -> None:
+        self.model.load_state_dict({name: tensors[f"model.{name}"] for name in self.model.state_dict()})
+        for name, parameter in self.model.named_parameters():
+            if (momentum := tensors.get(f"momentum.{name}")) is not None:
+                self.optimiser.state[parameter]["momentum_buffer"] = torch.empty_like(parameter).copy_(momentum)
+        if numbers["scaler"]:
+            self.scaler.load_state_dict(numbers["scaler"])
+        self.tallies, self.step = tensors["tallies"].clone(), numbers["step"]

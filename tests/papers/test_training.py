@@ -1,0 +1,154 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from edge_ffcac.evaluation.dataset import read_dataset
+from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.types import no_progress
+from edge_ffcac.training.checkpoint import load_checkpoint, read_training
+from edge_ffcac.training.model import CosineModel, start_network
+from edge_ffcac.training.run import train
+from edge_ffcac.training.settings import train_settings
+
+# 15 clips in batches of 8 and 7, so that two processes get shares of different sizes.
+SHORT = {"backbone": "resnet18", "classes": 3, "shots": 5, "batch_size": 8, "epochs": 2}
+PROGRAM = [sys.executable, "-c", "from edge_ffcac.cli.main import main; main()"]
+
+
+def options(**changes):
+    return [word for key, value in (SHORT | changes).items() for word in (f"--{key.replace('_', '-')}", str(value))]
+
+
+def tensors(run):
+    return load_file(run / "model.safetensors")
+
+
+@pytest.fixture(scope="module")
+def short_run(command, notes, tmp_path_factory):
+    run = tmp_path_factory.mktemp("short")
+    command("train", notes, *options(), "--out", run)
+    return run
+
+
+@torch.no_grad()
+def test_the_loss_is_equation_1(small_weights):
+    network = start_network(train_settings(backbone="ast", extras=False), 0.5, small_weights, no_progress)
+    model, spectra = CosineModel(network, 4, 16), torch.randn(1, 1, 51, 128)
+    terms = torch.exp(16 * torch.cosine_similarity(network.blocks[0](spectra), model.class_weights))
+    loss = torch.nn.functional.cross_entropy(model([spectra]), torch.tensor([2]))
+    torch.testing.assert_close(loss, -torch.log(terms[2] / terms.sum()))
+
+
+def test_training_learns_the_classes_and_alpha(resnet_run):
+    history = read_training(resnet_run)["history"]
+    assert history[-1]["loss"] < history[0]["loss"] / 4
+    assert history[-1]["accuracy"] > 90
+    assert abs(tensors(resnet_run)["0.backbone.alpha_logit"]) > 1e-4
+    assert sorted(path.name for path in resnet_run.iterdir()) == ["model.safetensors", "run.json"]
+
+
+@pytest.mark.parametrize("change", [{}, {"seed": 1}, {"perturbations": 0}, {"precision": "bf16"}])
+def test_the_same_settings_give_the_same_weights_and_others_do_not(command, notes, short_run, tmp_path, change):
+    command("train", notes, *options(**change), "--out", tmp_path)
+    assert (load_checkpoint(tmp_path).manifest.identity == load_checkpoint(short_run).manifest.identity) == (not change)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+def test_a_run_interrupted_within_an_epoch_ends_as_an_unbroken_one(notes, small_weights, tmp_path, precision):
+    dataset, settings = read_dataset(notes), train_settings(**SHORT | {"backbone": "ast", "precision": precision})
+    steps = []
+
+    def interrupt(task, done, total):
+        steps.append(done)
+        if steps == [0, 1, 2, 3]:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(dataset, settings, tmp_path / "broken", small_weights, interrupt, save_seconds=0)
+    with pytest.raises(FfcacError, match="has not finished"):
+        load_checkpoint(tmp_path / "broken")
+    resumed = train(dataset, settings, tmp_path / "broken", small_weights, interrupt)
+    assert steps == [0, 1, 2, 3, 3]
+    assert resumed == train(dataset, settings, tmp_path / "whole", small_weights)
+    torch.testing.assert_close(tensors(tmp_path / "broken"), tensors(tmp_path / "whole"), atol=0, rtol=0)
+
+
+def test_a_killed_command_resumes(command, notes, small_weights, tmp_path, caplog):
+    arguments = ["train", str(notes), *options(epochs=15), "--out"]
+    with subprocess.Popen([*PROGRAM, *arguments, tmp_path, "--weights", small_weights, "--save-every", "0"]) as process:
+        while process.poll() is None and not (tmp_path / "resume.safetensors").exists():
+            time.sleep(0.005)
+        process.kill()
+    with caplog.at_level("INFO"):
+        (record,) = command(*arguments, tmp_path, "--json")
+    assert "Resuming at step" in caplog.text
+    assert len(record["history"]) == 15
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["model.safetensors", "run.json"]
+
+
+def test_two_processes_under_torchrun_equal_one(notes, small_weights, short_run, tmp_path):
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--no-python"]
+    launcher += ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1"]
+    arguments = ["train", notes, *options(), "--weights", small_weights, "--out", tmp_path, "--json"]
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "GLOO_SOCKET_IFNAME": "lo"}
+    done = subprocess.run(
+        [*launcher, *PROGRAM, *arguments], capture_output=True, text=True, env=environment, timeout=600
+    )
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["processes"] == 2
+    torch.testing.assert_close(tensors(tmp_path), tensors(short_run), atol=1e-4, rtol=1e-4)
+
+
+def test_a_finished_run_is_never_overwritten(command, notes, short_run, small_weights, tmp_path):
+    written = (short_run / "model.safetensors").stat().st_mtime_ns
+    command("train", notes, *options(), "--out", short_run)
+    with pytest.raises(FfcacError, match="epochs was 2"):
+        command("train", notes, *options(epochs=3), "--out", short_run)
+    assert (short_run / "model.safetensors").stat().st_mtime_ns == written
+    with pytest.raises(FfcacError, match="already holds"):
+        command("train", notes, *options(), "--out", shutil.copytree(small_weights / "resnet18", tmp_path / "copy"))
+
+
+def test_a_damaged_or_newer_run_is_named(short_run, tmp_path):
+    run = shutil.copytree(short_run, tmp_path / "run")
+    (run / "model.safetensors").write_bytes((run / "model.safetensors").read_bytes()[:-9])
+    with pytest.raises(FfcacError, match="damaged"):
+        load_checkpoint(run)
+    (run / "run.json").write_text('{"format": 99}')
+    with pytest.raises(FfcacError, match="newer version"):
+        load_checkpoint(run)
+    with pytest.raises(FfcacError, match="not a training run"):
+        load_checkpoint(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[train]\nepoch = 3", "Did you mean 'epochs'"),
+        ("[trian]\nepochs = 3", "Did you mean 'train'"),
+        ("train = 3", "Expected a table"),
+        ('[train]\nepochs = "3"', "Expected a whole number"),
+        ("[train]\nepochs = true", "Expected a whole number"),
+        ("[train]\nlearning_rate = nan", "from 0 to 10"),
+        ('[train.ls-100]\nhead = "mean"', "one of: pooling, fusion, last"),
+        ('[train]\nbackbone = "yamnet"\nshift_samples = 240', "a setting of ast and resnet18"),
+    ],
+)
+def test_a_faulty_preset_names_the_cause(tmp_path, text, message):
+    (tmp_path / "preset.toml").write_text(text)
+    with pytest.raises(FfcacError, match=message):
+        train_settings(tmp_path / "preset.toml")
+
+
+def test_options_override_the_data_sets_table_which_overrides_the_presets(presets):
+    preset = presets / "mar-code.toml"
+    assert train_settings(preset).frame_samples == 2048
+    assert train_settings(preset, "ls-100").frame_samples == 400
+    assert train_settings(preset, "ls-100", frame_samples=512, epochs=None).frame_samples == 512
