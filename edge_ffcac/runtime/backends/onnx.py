@@ -1,11 +1,14 @@
 """The CPU back end, through onnxruntime."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from edge_ffcac.runtime.backends.graphs import INPUT
+from edge_ffcac.runtime.backends.graphs import INPUT, OUTPUT, PRECISIONS
+from edge_ffcac.runtime.backends.verify import BackendError
+from edge_ffcac.runtime.bundle import Bundle
 from edge_ffcac.runtime.types import Float32
 
 
@@ -20,6 +23,8 @@ def open_session(graph: bytes, optimise: bool = True) -> Any:
     options.log_severity_level = 4  # failures are raised, and need not also be printed
     # An x86 processor without VNNI would overflow its 16-bit sums. There, and only there, this takes a safe kernel.
     options.add_session_config_entry("session.x64quantprecision", "1")
+    # A graph can name files to read weights from. Ours never do, and no file lies below this path.
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
     if not optimise:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
@@ -39,3 +44,21 @@ class OnnxBackend:
 
     def close(self) -> None:
         self._sessions.clear()
+
+
+def open_bundle_on_cpu(bundle: Bundle, kind: str) -> OnnxBackend:
+    sessions = []
+    for index, block in enumerate(bundle.manifest.blocks):
+        graph = bundle.graph(kind, index)
+        try:
+            sessions.append(open_session(graph))
+        except Exception as error:  # onnxruntime's errors have no base class of their own
+            raise BackendError(
+                f"onnxruntime cannot load the graph of {block.name} in {bundle.path} ({error}). See `edge-ffcac doctor`."
+            ) from error
+        found = [(end.name, tuple(end.shape)) for end in sessions[-1].get_inputs() + sessions[-1].get_outputs()]
+        if found != [(INPUT, block.input_shape(bundle.manifest.window_samples)), (OUTPUT, (1, block.width))]:
+            raise BackendError(
+                f"The graph of {block.name} in {bundle.path} does not fit its manifest. Export it again."
+            )
+    return OnnxBackend(sessions, PRECISIONS[kind])

@@ -2,31 +2,38 @@
 
 import statistics
 import time
+from dataclasses import dataclass
 
 import numpy as np
 
 from edge_ffcac.runtime.extractor import Extractor
 
 RUNS = 5
+LIGHTER = "edge-ffcac export --backbone yamnet --out FILE"
 
 
-def window_seconds(extractor: Extractor) -> float:
-    """The median wall time of one window, front end included."""
-    window = np.random.default_rng(0).normal(0, 0.1, (1, extractor.manifest.window_samples)).astype(np.float32)
-    times = []
+@dataclass(frozen=True)
+class Pace:
+    window_seconds: float
+    hop_seconds: float
+
+    @property
+    def keeps_up(self) -> bool:
+        return self.window_seconds < self.hop_seconds
+
+    def __str__(self) -> str:
+        return (
+            f"{'keeps' if self.keeps_up else 'does NOT keep'} up in real time: a window takes "
+            f"{self.window_seconds * 1000:.1f} ms, and one arrives every {self.hop_seconds * 1000:.0f} ms"
+        )
+
+
+def measure_pace(extractor: Extractor) -> Pace:
+    """From the median wall time of one window, front end included."""
+    manifest, times = extractor.manifest, []
+    window = np.random.default_rng(0).normal(0, 0.1, (1, manifest.window_samples)).astype(np.float32)
     for _ in range(RUNS):
         start = time.perf_counter()
         extractor.embed(window)
         times.append(time.perf_counter() - start)
-    return statistics.median(times)
-
-
-def describe_pace(extractor: Extractor) -> str:
-    seconds, hop = window_seconds(extractor), extractor.manifest.hop_samples / extractor.manifest.sample_rate
-    measured = f"a window takes {seconds * 1000:.1f} ms, and one arrives every {hop * 1000:.0f} ms"
-    if seconds < hop:
-        return f"This machine keeps up in real time: {measured}."
-    return (
-        f"This machine does NOT keep up in real time: {measured}. "
-        "Install a lighter extractor: edge-ffcac export --backbone yamnet --out yamnet.ffcac"
-    )
+    return Pace(statistics.median(times), manifest.hop_samples / manifest.sample_rate)
