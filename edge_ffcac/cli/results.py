@@ -2,9 +2,9 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from edge_ffcac.cli.common import say
+from edge_ffcac.cli.common import print_table, say
 from edge_ffcac.runtime.errors import FfcacError, import_extra
 
 if TYPE_CHECKING:
@@ -25,12 +25,17 @@ def print_report(report: "Report") -> None:
         summary = report.summary(classifier)
         columns = {"Overall": summary} | {name.title(): summary[name] for name in ("base", "novel") if name in summary}
         print(f"\nClassifier: {classifier}")
-        _print_row("Step", "Classes", list(columns))
-        for step, classes in enumerate(summary["classes"]):
-            cells = [_cell(part["accuracy"][step], part["accuracy_interval"][step]) for part in columns.values()]
-            _print_row(step, classes, cells)
+        rows = [
+            [
+                step,
+                classes,
+                *(_cell(part["accuracy"][step], part["accuracy_interval"][step]) for part in columns.values()),
+            ]
+            for step, classes in enumerate(summary["classes"])
+        ]
         for key in ("aa", "pd"):
-            _print_row(key.upper(), "", [_cell(part[key], part[f"{key}_interval"]) for part in columns.values()])
+            rows.append([key.upper(), "", *(_cell(part[key], part[f"{key}_interval"]) for part in columns.values())])
+        print_table(["Step", "Classes", *columns], rows)
 
 
 def save_report(report: "Report", folder: Path) -> None:
@@ -48,9 +53,5 @@ def save_report(report: "Report", folder: Path) -> None:
 
 def _cell(mean: float | None, interval: float | None) -> str:
     if mean is None:
-        return "-"
-    return f"{mean:.2f}" if interval is None else f"{mean:.2f} +/- {interval:5.2f}"
-
-
-def _print_row(step: Any, classes: Any, cells: list[str]) -> None:
-    print(f"{step:<4} {classes:>7}" + "".join(f"{cell:>19}" for cell in cells))
+        return "     -"
+    return f"{mean:6.2f}" if interval is None else f"{mean:6.2f} +/- {interval:.2f}"

@@ -1,17 +1,16 @@
 """What the runtime makes of each clip, computed once however many draws use it."""
 
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
 from edge_ffcac.evaluation.dataset import Clip
-from edge_ffcac.runtime.audio import read_clip
-from edge_ffcac.runtime.clips import embed_clip
-from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.classification import embed_sound
 from edge_ffcac.runtime.extractor import Extractor
+from edge_ffcac.runtime.intake import shot_samples
+from edge_ffcac.runtime.parallel import on_every_core
 from edge_ffcac.runtime.shots import ShotRows, embed_shot
 from edge_ffcac.runtime.types import Float32, Progress, no_progress
 
@@ -23,35 +22,30 @@ class Embeddings:
 
     def __init__(self, extractor: Extractor, background: Float32) -> None:
         self.extractor, self.background = extractor, background
-        self._clips: dict[str, Float32] = {}
+        self._stretches: dict[str, Float32] = {}
         self._shots: dict[str, ShotRows] = {}
 
+    def stretches(self, clips: Sequence[Clip], progress: Progress = no_progress) -> list[Float32]:
+        """(stretches, width) for each clip, as `classify` embeds it. A clip of up to 9 s is one stretch."""
+        return _fill(self._stretches, lambda path: embed_sound(self.extractor, path), clips, "clips", progress)
+
     def clips(self, clips: Sequence[Clip], progress: Progress = no_progress) -> Float32:
-        """(clips, width), as `classify` embeds them."""
-        rows = self._fill(self._clips, embed_clip, clips, lambda done, total: progress("Embedding clips", done, total))
-        return np.reshape(rows, (len(clips), self.extractor.manifest.width))
+        """(clips, width): the one row that each shot gives the papers' classifiers."""
+        return np.stack([rows.mean(axis=0) for rows in self.stretches(clips, progress)])
 
     def shots(self, clips: Sequence[Clip], progress: Progress = no_progress) -> list[ShotRows]:
         """As `enroll` embeds them."""
-        return self._fill(self._shots, embed_shot, clips, lambda done, total: progress("Embedding shots", done, total))
+        rate = self.extractor.manifest.sample_rate
+        return _fill(
+            self._shots, lambda path: embed_shot(self.extractor, shot_samples(path, rate)), clips, "shots", progress
+        )
 
-    def _fill(
-        self,
-        cache: dict[str, Result],
-        embed: Callable[[Extractor, Float32], Result],
-        clips: Sequence[Clip],
-        report: Callable[[int, int], None],
-    ) -> list[Result]:
-        def compute(clip: Clip) -> Result:
-            samples = read_clip(clip.path, self.extractor.manifest.sample_rate)
-            try:
-                return embed(self.extractor, samples)
-            except FfcacError as error:
-                raise FfcacError(f"{clip.path}: {error}") from error
 
-        wanted = {clip.digest: clip for clip in clips if clip.digest not in cache}
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            for done, (digest, result) in enumerate(zip(wanted, pool.map(compute, wanted.values()), strict=True)):
-                report(done, len(wanted))
-                cache[digest] = result
-        return [cache[clip.digest] for clip in clips]
+def _fill(
+    cache: dict[str, Result], embed: Callable[[Path], Result], clips: Sequence[Clip], kind: str, progress: Progress
+) -> list[Result]:
+    wanted = {clip.digest: clip.path for clip in clips if clip.digest not in cache}
+    for done, (digest, result) in enumerate(zip(wanted, on_every_core(embed, wanted.values()), strict=True)):
+        progress(f"Embedding {kind}", done, len(wanted))
+        cache[digest] = result
+    return [cache[clip.digest] for clip in clips]

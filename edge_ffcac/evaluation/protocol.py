@@ -55,7 +55,7 @@ def evaluate(
     plans, has_base = plan_draws(dataset, protocol, own or base or {}, numbers)
     lessons = [lesson for sessions in plans for session in sessions for lesson in session]
     shots = [clip for lesson in lessons for clip in lesson.shots]
-    test.clips([clip for lesson in lessons for clip in lesson.tests], progress)
+    test.stretches([clip for lesson in lessons for clip in lesson.tests], progress)
     if "device" in protocol.classifiers:
         enroll.shots(shots, progress)
     if set(protocol.classifiers) - {"device"}:
@@ -63,7 +63,7 @@ def evaluate(
     results = []
     for done, (number, sessions) in enumerate(zip(numbers, plans, strict=True)):
         progress("Scoring the draws", done, len(numbers))
-        outcomes = {
+        outcomes: dict[str, Outcome] = {
             name: _play(sessions, CLASSIFIERS[name](enroll, np.random.default_rng([protocol.seed, 4, number])), test)
             for name in protocol.classifiers
         }
@@ -101,14 +101,16 @@ def plan_draws(
 
 def _play(sessions: list[list[Lesson]], classifier: Incremental, test: Embeddings) -> Outcome:
     lessons = [lesson for session in sessions for lesson in session]
-    rows = test.clips([clip for lesson in lessons for clip in lesson.tests])
+    clips = test.stretches([clip for lesson in lessons for clip in lesson.tests])
+    rows, starts = np.vstack(clips), np.cumsum([0, *map(len, clips)])
     truth = np.repeat(np.arange(len(lessons)), [len(lesson.tests) for lesson in lessons])
     first, known = len(sessions[0]), 0
     counts = []
     for session in sessions:
         known += len(session)
         asked = truth[truth < known]
-        answers = classifier.learn(session)(rows[: len(asked)]).argmax(axis=1)
+        scores = classifier.learn(session)(rows[: starts[len(asked)]])
+        answers = np.maximum.reduceat(scores, starts[: len(asked)]).argmax(axis=1)  # by each class's best stretch
         counts.append(
             [[int((answers == asked)[part].sum()), int(part.sum())] for part in (asked < first, asked >= first)]
         )

@@ -98,7 +98,8 @@ def _draw_shots(clips: list[Clip], shots: int, rng: np.random.Generator) -> list
 
 
 def _with_enough(dataset: Dataset, labels: Iterable[str], shots: int, tested: bool) -> list[str]:
-    kept, short = [], []
+    kept: list[str] = []
+    short: list[str] = []
     for label in labels:
         clips = dataset.classes[label]
         groups, testable = _groups(clips).keys(), {clip.group for clip in clips if clip.split != "train"}

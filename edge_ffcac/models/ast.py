@@ -58,7 +58,7 @@ class Ast(Backbone):
         if frames < patch:
             raise FfcacError(f"The window holds {frames} frames, and AST needs {patch}. Use a longer window.")
         self.grid = (patch_count(BANDS, patch), patch_count(frames, patch))
-        model = ASTModel(ASTConfig(**sizes, attn_implementation="eager"))
+        model = ASTModel(ASTConfig.from_dict(sizes | {"attn_implementation": "eager"}))
         self.patches = nn.Conv2d(1, sizes["hidden_size"], patch, STRIDE)
         self.positions = nn.Parameter(torch.zeros(1, math.prod(self.grid), sizes["hidden_size"]))
         self.layers, self.norm = model.layers, model.layernorm

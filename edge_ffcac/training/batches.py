@@ -1,8 +1,6 @@
 """The base session's clips as batches of spectrograms, from the runtime's own front end."""
 
 import functools
-import os
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +11,7 @@ from edge_ffcac.runtime.audio import read_clip
 from edge_ffcac.runtime.clips import main_window
 from edge_ffcac.runtime.frontend import spectrograms
 from edge_ffcac.runtime.manifest import Manifest
+from edge_ffcac.runtime.parallel import on_every_core
 from edge_ffcac.runtime.types import Float32
 
 CACHE_BYTES = 4 << 30
@@ -37,8 +36,7 @@ class Batches:
 
     def load(self, members: list[int], device: torch.device) -> tuple[list[Tensor], Tensor]:
         """One (batch, views, frames, bands) for each block, and the classes' numbers."""
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            blocks = zip(*pool.map(self._spectra, members), strict=True)
+        blocks = zip(*on_every_core(self._spectra, members), strict=True)
         return [torch.from_numpy(np.concatenate(block)).to(device) for block in blocks], self.labels[members].to(device)
 
     def _read(self, member: int) -> list[Float32]:

@@ -11,6 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
+from edge_ffcac.calibration.untrained import CALIBRATION_WINDOWS
 from edge_ffcac.models.backbone import backbone_class
 from edge_ffcac.models.fusion import Fusion, LastTap
 from edge_ffcac.models.network import Block, Network, PooledBlock
@@ -22,6 +23,7 @@ FORMAT_VERSION = 1
 RECORD = "run.json"  # written last, so a run that has it is finished
 WEIGHTS = "model.safetensors"
 UNFINISHED = "resume.safetensors"
+BACKGROUND_MACS = 1e12
 
 
 def save_checkpoint(run: Path, network: Network) -> None:
@@ -49,6 +51,11 @@ def load_checkpoint(run: Path) -> Network:
             for index, block in enumerate(record["blocks"])
         ]
         return Network(tuple(blocks), **record["sizes"], recipe=Recipe(**record["recipe"]), notes=record["notes"])
+
+
+def background_count(network: Network) -> int:
+    """How many windows of calibration sound a trained extractor embeds as background. A costly one takes fewer."""
+    return min(max(int(BACKGROUND_MACS / network.notes["complexity"]["all_macs"]), 96), CALIBRATION_WINDOWS)
 
 
 def read_training(run: Path) -> dict[str, Any]:

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 
 from edge_ffcac.calibration.sound import calibration_windows
-from edge_ffcac.calibration.untrained import CALIBRATION_WINDOWS
 from edge_ffcac.evaluation.dataset import Dataset
 from edge_ffcac.evaluation.embeddings import Embeddings
 from edge_ffcac.evaluation.protocol import Protocol, evaluate
@@ -17,7 +16,7 @@ from edge_ffcac.evaluation.report import Draw, Outcome, Report
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.files import replace_durably
 from edge_ffcac.runtime.types import Progress, no_progress
-from edge_ffcac.training.checkpoint import WEIGHTS, load_checkpoint
+from edge_ffcac.training.checkpoint import WEIGHTS, background_count, load_checkpoint
 from edge_ffcac.training.run import train
 from edge_ffcac.training.settings import TrainSettings
 
@@ -35,7 +34,9 @@ def checkpoint_embeddings(run: Path, protocol: Protocol, progress: Progress = no
     extractor = network.extractor()
     windows = np.empty((0, network.window_samples), np.float32)
     if network.recipe.background and "device" in protocol.classifiers:
-        windows = calibration_windows(CALIBRATION_WINDOWS, network.window_samples, network.sample_rate, None, progress)
+        windows = calibration_windows(
+            background_count(network), network.window_samples, network.sample_rate, None, progress
+        )
     return Embeddings(extractor, extractor.embed(windows))
 
 

@@ -1,4 +1,4 @@
-"""Small stand-ins that let the papers' code run in seconds: narrow models with seeded weights, and synthesised notes."""
+"""Stand-ins that let the papers' code run in seconds: narrow models with seeded weights, and synthesised notes."""
 
 import json
 from pathlib import Path

@@ -1,0 +1,164 @@
+"""The whole way: train, evaluate, export, and then enroll and listen on the device runtime."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+import torch
+from safetensors.torch import save_file
+
+from edge_ffcac import Home
+from edge_ffcac.calibration.synthesis import synthesise
+from edge_ffcac.models.backbone import BACKBONES
+from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.training import model as training_model
+from edge_ffcac.training.checkpoint import load_checkpoint
+
+FEW_WINDOWS = ["--calibration-windows", 96]
+
+
+def example(page):
+    return re.search(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs" / page).read_text(), re.S)[1]
+
+
+@pytest.fixture(scope="module")
+def runs(resnet_run, command, notes, presets, tmp_path_factory):
+    ast_run = tmp_path_factory.mktemp("ast")
+    command("train", notes, "--config", presets / "mar-paper.toml", "--epochs", 10, "--out", ast_run)
+    return {"mvf2p": resnet_run, "mar-paper": ast_run}
+
+
+@pytest.fixture(scope="module", params=["mvf2p", "mar-paper"])
+def deployed(request, runs, command, presets, tmp_path_factory):
+    """A run, and a home with its bundle. The folder of weights is empty by now."""
+    run, home = runs[request.param], tmp_path_factory.mktemp("deployed")
+    preset = presets / f"{request.param}.toml"
+    command("export", "--config", preset, "--checkpoint", run, *FEW_WINDOWS, "--home", home, weights=home)
+    return run, home
+
+
+def test_the_exported_checkpoint_scores_as_torch_does(deployed, command, notes):
+    run, home = deployed
+    (in_torch,) = command("evaluate", notes, "--checkpoint", run, "--json")
+    (exported,) = command("evaluate", notes, "--home", home, "--json")
+    assert exported["classes"] == in_torch["classes"] == [5, 10]
+    assert exported["novel"]["aa"] > 80
+    assert exported["aa"] == pytest.approx(in_torch["aa"], abs=0.5)
+    assert exported["backend"] != in_torch["backend"]
+
+
+def test_the_device_enrolls_and_hears_new_classes(deployed, command, write_note, tmp_path):
+    for label, instrument in (("low", 14), ("high", 22)):
+        for take in range(6):
+            write_note(tmp_path / ("shots" if take else "later") / label / f"{take}.wav", instrument, take)
+    room = np.random.default_rng(0).normal(0, 0.002, 30 * 16_000)
+    soundfile.write(tmp_path / "room.wav", room[12 * 16_000 :], 16_000)
+    for label, second in (("low", 3), ("high", 8)):
+        room[second * 16_000 :][:8000] = soundfile.read(tmp_path / "later" / label / "0.wav")[0]
+    soundfile.write(tmp_path / "stream.wav", room[: 12 * 16_000], 16_000)
+    home = ["--home", deployed[1]]
+    command("enroll", "--background", tmp_path / "room.wav", *home)
+    command("enroll", tmp_path / "shots", *home)
+    events = command("listen", tmp_path / "stream.wav", "--json", *home)
+    assert [(event["label"], round(event["start"])) for event in events if event["event"] == "start"] == [
+        ("low", 3),
+        ("high", 8),
+    ]
+
+
+def test_a_shot_is_embedded_as_the_same_file_is_when_classified(deployed, tmp_path):
+    """The papers' front ends see level and position, so storing a shot must keep both."""
+    sound = 0.02 * synthesise(5, 9000, 16_000)
+    with Home(deployed[1]) as installed, Home(tmp_path) as home:
+        home.install(installed.bundle.path)
+        home.enroll({"quiet": [sound]})
+        assert home.classify(sound).score == pytest.approx(1, abs=1e-3)
+
+
+def test_the_default_backbones_train_and_load_without_their_weights(command, notes, weights, tmp_path, monkeypatch):
+    monkeypatch.setattr(training_model, "CALIBRATION_WINDOWS", 48)
+    options = ["--classes", 3, "--shots", 4, "--epochs", 4, "--out", tmp_path, "--json"]
+    (record,) = command("train", notes, *options, weights=weights)
+    assert record["history"][-1]["loss"] < record["history"][0]["loss"]
+    extractor = load_checkpoint(tmp_path).extractor()
+    assert extractor.manifest.name == "yamnet+whisper-tiny"
+    window = synthesise(0, extractor.manifest.window_samples, 16_000)
+    assert np.linalg.norm(extractor.embed(window[None])) == pytest.approx(1, abs=1e-4)
+
+
+def test_the_documented_backbone_trains_and_exports(command, notes, tmp_path, monkeypatch):
+    (tmp_path / "small_cnn.py").write_text(example("training.md"))
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(BACKBONES, "small-cnn", "small_cnn:SmallCnn")
+    monkeypatch.setattr(training_model, "CALIBRATION_WINDOWS", 96)
+    torch.manual_seed(0)
+    save_file(__import__("small_cnn").SmallCnn().state_dict(), tmp_path / "small-cnn.safetensors")
+    command("train", notes, "--backbone", "small-cnn", "--classes", 5, "--out", tmp_path / "run", weights=tmp_path)
+    command("export", "--checkpoint", tmp_path / "run", *FEW_WINDOWS, "--out", tmp_path / "small.ffcac")
+    (result,) = command("evaluate", notes, "--bundle", tmp_path / "small.ffcac", "--draws", 1, "--json")
+    assert result["novel"]["aa"] > 80
+    del sys.modules["small_cnn"]
+
+
+def test_evaluate_prints_steps_and_writes_splits_and_plots(resnet_run, command, notes, tmp_path):
+    table = tmp_path / "table.csv"
+    rows = [f"{path},${path.parent.name}^{{犬$" for path in sorted(notes.glob("*/*.wav"))]
+    table.write_text("\n".join(["path,label", *rows]), "utf-8")
+    # Every class has a new name, so the five that were trained on are left out.
+    text = command(
+        "evaluate", table, "--checkpoint", resnet_run, "--ways", 2, "--classifier", "ridge", "--out", tmp_path
+    )
+    assert [line.split()[:2] for line in text.splitlines()[-5:-2]] == [["0", "2"], ["1", "4"], ["2", "5"]]
+    results = json.loads((tmp_path / "results.json").read_text())
+    assert re.search(rf"^AA +{results['classifiers']['ridge']['aa']:.2f} \+/-", text, re.M)
+    assert len(results["draws"]) == 10
+    for name in ("accuracy.png", "confusion-ridge.png"):
+        assert (tmp_path / name).read_bytes().startswith(b"\x89PNG")
+
+
+def test_evaluate_answers_as_enroll_and_classify_do(home, command, data, tmp_path, monkeypatch, capsys):
+    for label in ("cat", "dog", "down"):
+        (tmp_path / "clips" / label).mkdir(parents=True)
+        for path in sorted((data / "sets/words" / label).iterdir())[:15]:
+            (tmp_path / "clips" / label / path.name).symlink_to(path)
+    (result,) = command("evaluate", tmp_path / "clips", "--home", home.path, "--draws", 3, "--out", tmp_path, "--json")
+    assert not home.classes()
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("EDGE_FFCAC_HOME", str(home.path))
+    exec(example("evaluation.md"))
+    assert float(capsys.readouterr().out) == result["aa"]
+
+    (shots,) = json.loads((tmp_path / "results.json").read_text())["draws"][0]["sessions"]
+    home.enroll(shots)
+    tests = [path for path in tmp_path.glob("clips/*/*") if str(path) not in shots[path.parent.name]]
+    right = sum(next(iter(home.classify(path).scores)) == path.parent.name for path in tests)
+    assert 100 * right / len(tests) == pytest.approx(result["aa_by_draw"][0], abs=3.4)  # one clip, for 16-bit storage
+
+
+def test_a_run_lends_its_base_session_to_an_untrained_extractor(resnet_run, yamnet_bundle, command, notes, tmp_path):
+    sessions = []
+    for extractor in (["--checkpoint", resnet_run], ["--bundle", yamnet_bundle, "--base", resnet_run]):
+        command("evaluate", notes, *extractor, "--classifier", "prototypes", "--out", tmp_path)
+        sessions.append([draw["sessions"] for draw in json.loads((tmp_path / "results.json").read_text())["draws"]])
+    assert sessions[0] == sessions[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--bundle", "a", "--checkpoint", "b"], "not both"),
+        (["--epochs", 3], "for a --config that trains"),
+        (["--draws", 0], "from 1 to"),
+        (["--classifier", "svm"], "one of: device, ridge"),
+        (["--config", "mvf2p.toml"], "--base-classes"),
+    ],
+)
+def test_mistaken_options_are_named(command, notes, presets, options, message, monkeypatch, tmp_path):
+    monkeypatch.chdir(presets)
+    with pytest.raises(FfcacError, match=message):
+        command("evaluate", notes, *options, "--out", tmp_path)
