@@ -1,6 +1,5 @@
 """The `edge-ffcac` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
-import importlib.util
 import logging
 import os
 import sys
@@ -13,6 +12,7 @@ from edge_ffcac.cli import (
     classify,
     demo,
     devices,
+    doctor,
     enroll,
     evaluate,
     events,
@@ -37,11 +37,9 @@ app = typer.Typer(
 for command in (
     *(demo.demo, export.export, install.install, enroll.enroll, classify.classify, listen.listen),
     *(classes.classes, classes.shots, classes.forget, classes.rename, tune.tune, events.events, events.correct),
-    *(fleet.backup, fleet.restore, train.train, evaluate.evaluate, bench.bench, devices.devices),
+    *(fleet.backup, fleet.restore, train.train, evaluate.evaluate, bench.bench, devices.devices, doctor.doctor),
 ):
     app.command()(command)
-if importlib.util.find_spec("edge_ffcac.cli.doctor"):
-    app.command()(importlib.import_module("edge_ffcac.cli.doctor").doctor)
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ from transformers.models.whisper.modeling_whisper import WhisperEncoder
 
 from edge_ffcac.models.backbone import SAMPLE_RATE, Backbone
 from edge_ffcac.models.filterbanks import hann, slaney_mel
-from edge_ffcac.models.pooling import weighted_mean, weighted_trend
+from edge_ffcac.models.pooling import deviation, weighted_mean, weighted_trend
 from edge_ffcac.models.pretrained import read_pretrained
 from edge_ffcac.models.weights import find_checkpoint
 from edge_ffcac.runtime.frontend import View
@@ -30,7 +30,7 @@ class WhisperTiny(Backbone):
         self.views = (View("whisper", hann(400), filters, 160, 400, True, 1e-7, 1 / LOG_RANGE, offset=1.0, peak=10.0),)
         encoder = WhisperEncoder(WhisperConfig(**sizes, attn_implementation="eager"))
         self.conv1, self.conv2, self.layers = encoder.conv1, encoder.conv2, encoder.layers
-        self.embed_positions = encoder.embed_positions
+        self.embed_positions, self.layer_norm = encoder.embed_positions, encoder.layer_norm
 
     @classmethod
     def pretrained(cls, weights: Path | None, window_samples: int) -> "WhisperTiny":
@@ -59,8 +59,9 @@ class WhisperTiny(Backbone):
         amplitude = ((spectra[:, 0] - 1) * LOG_RANGE).exp().sum(dim=2).add(1e-6).sqrt()
         amplitude = functional.avg_pool1d(amplitude[:, None], 2, ceil_mode=True).transpose(1, 2)
         weights = amplitude / amplitude.sum(dim=1, keepdim=True)
-        words = [weighted_trend(taps[-2], weights), weighted_mean(taps[-2], weights), weighted_mean(taps[-1], weights)]
+        third, last = self.layer_norm(taps[-2]), self.layer_norm(taps[-1])
+        words = [weighted_trend(third, weights), weighted_mean(last, weights), last.amax(dim=1), deviation(last)]
         return [taps[0].mean(dim=1), *words]
 
     def groups(self, count: int) -> list[Group]:
-        return [Group(64, 0.5), Group(96, 0.7), Group(128, 0.8), Group(224, 1.3)]
+        return [Group(64, 0.5), Group(112, 0.8), Group(176, 1.1), Group(128, 0.8), Group(96, 0.7)]

@@ -17,10 +17,8 @@ def write_backup(state: State, path: Path, labels: Collection[str], room: bool) 
     keys = list(dict.fromkeys(map(state.find_class, labels))) or list(known)
     if not keys:
         raise FfcacError("Nothing is enrolled, so there is nothing to back up.")
-    if path.exists():
-        with open_state(path) as existing:  # refuses a file of any other kind
-            if existing.get("bundle"):
-                raise FfcacError(f"{path} is a home's own state, and not a backup. Choose another name.")
+    if path.exists() and not _is_backup(path):
+        raise FfcacError(f"{path} exists and is not a backup, so it was left as it is. Choose another name.")
     with replace_durably(path, 0o600) as draft, open_state(draft, write=True) as backup:
         _copy(state, backup, keys, room)
         backup.put("backup", {"sensitivity": state.settings().sensitivity} if not labels else {})
@@ -45,6 +43,14 @@ def merge_backup(edit: Edit, path: Path, replace: bool) -> None:
             state.put("settings", vars(dataclasses.replace(state.settings(), sensitivity=sensitivity)))
         for is_new in _copy(backup, state, list(labels), room=True, overwrite=replace):
             edit.count(is_new)
+
+
+def _is_backup(path: Path) -> bool:
+    try:
+        with open_state(path) as existing:
+            return existing.get("bundle") is None
+    except FfcacError:
+        return False
 
 
 def _copy(source: State, target: State, keys: list[str], room: bool, overwrite: bool = False) -> list[bool]:

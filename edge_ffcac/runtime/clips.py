@@ -28,10 +28,12 @@ def activity(samples: Float32, sample_rate: int) -> Float32:
 
 
 def trim(samples: Float32, sample_rate: int) -> Float32:
-    """The sound and a margin, out of a clip that may be mostly something else."""
+    """The sound and a margin, out of a clip that may be mostly something else. A short clip stays whole."""
+    if len(samples) <= MAX_SHOT_SECONDS * sample_rate:
+        return samples
     step, steps = sample_rate // STEPS_PER_SECOND, MAX_SHOT_SECONDS * STEPS_PER_SECOND
     power = activity(samples, sample_rate)
-    first = int(np.convolve(power, np.ones(steps), "valid").argmax()) if len(power) > steps else 0
+    first = int(np.convolve(power, np.ones(steps), "valid").argmax())
     active = first + np.flatnonzero(power[first : first + steps])
     margin = MARGIN_SECONDS * STEPS_PER_SECOND
     return samples[max(0, active[0] - margin) * step : (active[-1] + 1 + margin) * step] if len(active) else samples

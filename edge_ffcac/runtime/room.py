@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.store import Store
+from edge_ffcac.runtime.tracking import HOLD
 from edge_ffcac.runtime.types import Float32
 
 MAX_LEARNED = 600  # windows in the state
 MAX_FRESH = 150  # windows from one stretch of listening
-NEAR_MISS = 0.6  # of a threshold
 GUARD_WINDOWS = 4  # on each side of a near miss or an event, where the class's own sound may be
 FIRST_SECONDS, LONGEST_SECONDS = 600.0, 4 * 3600.0  # between lessons, doubling, to spare the SD card
 
@@ -31,7 +31,7 @@ class RoomSampler:
 
     def offer(self, embedding: Float32 | None, nearness: float) -> NDArray[np.float16] | None:
         """Call for every window, with its highest score over threshold. Returns the sample when a lesson is due."""
-        if nearness >= NEAR_MISS:
+        if nearness >= HOLD:
             self._waiting.clear()
             self._guard = GUARD_WINDOWS
         elif self._guard:

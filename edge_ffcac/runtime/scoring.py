@@ -9,9 +9,9 @@ from edge_ffcac.runtime.frontend import View
 from edge_ffcac.runtime.gate import Gate
 from edge_ffcac.runtime.model import Model
 from edge_ffcac.runtime.recordings import is_silent
+from edge_ffcac.runtime.tracking import HOLD
 from edge_ffcac.runtime.types import Float32
 
-ALERT = 0.6  # of a threshold: after a score this high, the next window is computed in full
 WAKE = 0.35  # of a threshold: what the first backbone alone must reach to wake the others
 LONGEST_SKIP = 16  # windows, so that a sound that creeps in is still heard
 
@@ -71,7 +71,7 @@ class Scorer:
             self._stirred_for = self._hops_in_window
         if self._model is None:
             return self._nothing
-        alert = not self._skip or self._last.nearness >= ALERT
+        alert = not self._skip or self._last.nearness >= HOLD
         if self._skip:
             first = self._frames[0][0]
             if self._gate.stirred(first.energies(self.windows, window)[-first.shift :]):

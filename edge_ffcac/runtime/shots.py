@@ -42,7 +42,7 @@ def embed_shot(extractor: Extractor, samples: Float32, rooms: Sequence[Float32] 
     windows, weights = clip_windows(manifest, samples)
     power = activity(samples, manifest.sample_rate)
     if manifest.recipe.augment and power.any():
-        rng = np.random.default_rng(list(hashlib.sha256(to_pcm(samples).tobytes()).digest()))
+        rng = np.random.default_rng(list(hashlib.sha256(to_pcm(samples)[0].tobytes()).digest()))
         windows = np.concatenate([windows, _mix(manifest, samples - samples.mean(), power, rooms, rng)])
         weights = np.concatenate([weights * (1 - MIXED_SHARE), np.full(MIXED_WINDOWS, MIXED_SHARE / MIXED_WINDOWS)])
     return ShotRows(extractor.embed(windows).astype(np.float16), weights.astype(np.float32), _timing(power))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from edge_ffcac.runtime.classifier import Classifier
 from edge_ffcac.runtime.learner import Learner, Solution
 from edge_ffcac.runtime.model import Assessment
+from edge_ffcac.runtime.shots import PAUSE_SECONDS
 from edge_ffcac.runtime.types import Float32
 from edge_ffcac.runtime.validation import held_out
 
@@ -17,8 +18,9 @@ BACKGROUND_QUANTILE = 0.998
 USUAL_HELD_OUT = 0.4  # for a class with one shot
 GOOD_WINDOW = 0.75  # a listener gets several windows of a sound, and needs only one
 
-SUSTAINED_SECONDS = 1.5
-MERGE_GAP_RANGE = (0.5, 6.0)
+BRIEF_SECONDS, BRIEF_GAP_SECONDS = 1.0, 0.5  # a word said twice is two events
+GAP_SECONDS, LONGEST_GAP_SECONDS = 1.1, 6.0
+LONGEST_LEAST_SECONDS = 0.4
 
 
 def assess(
@@ -59,14 +61,14 @@ def assess(
         thresholds = np.maximum((noise + typical) / 2, 1.05 * noise)
     else:
         thresholds = BASE + HELD_OUT * np.where(alone, USUAL_HELD_OUT, each_class(mean).clip(0)) + BACKGROUND * noise
-    sustained = np.array([np.median(bursts[shots]) >= SUSTAINED_SECONDS for shots in members])
-    gaps = np.array([1.25 * np.median(pauses[shots]) for shots in members]) + np.where(sustained, 1.5, 0.5)
+    burst, pause = (np.array([np.median(values[shots]) for shots in members]) for values in (bursts, pauses))
+    brief = (burst < BRIEF_SECONDS) & (pause < PAUSE_SECONDS)
     return Assessment(
         scout=scout.astype(np.float32),
         scout_reach=each_class(scouted) / np.maximum(each_class(own_mean), 1e-6),
         thresholds=thresholds.astype(np.float32),
-        min_durations=np.where(sustained, np.float32(0.5), np.float32(0)),
-        merge_gaps=gaps.clip(*MERGE_GAP_RANGE).astype(np.float32),
+        min_durations=np.array([min(bursts[shots].min() / 4, LONGEST_LEAST_SECONDS) for shots in members], np.float32),
+        merge_gaps=np.where(brief, BRIEF_GAP_SECONDS, 1.25 * pause + GAP_SECONDS).clip(max=LONGEST_GAP_SECONDS),
         shot_ids=np.array(shot_ids),
         shot_columns=columns,
         own_scores=own_best,

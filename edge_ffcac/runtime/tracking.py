@@ -9,7 +9,8 @@ import numpy as np
 from edge_ffcac.runtime.model import ClassInfo
 from edge_ffcac.runtime.types import Float32
 
-HOLD = 0.65  # of the threshold: a window that scores this much continues a sound, though it could not start one
+HOLD = 0.55  # of the threshold: a window that scores this much continues a sound, though it could not start one
+SECOND = 1.2  # of the threshold, to start during another class's event, since a part of one sound is often like another
 
 
 @dataclass(eq=False)
@@ -20,7 +21,7 @@ class Track:
     start: float
     end: float
     score: float = 0.0
-    heard: int = 0  # windows
+    confident: bool = False  # it has reached the threshold
     unheard: int = 0  # windows since the last that was heard
     id: int | None = None  # from when it is reported
 
@@ -49,19 +50,19 @@ class Tracker:
         heard = np.flatnonzero(scores >= self._holds)
         if len(heard):
             start, end = locate()
-        for column in heard:
+        for column in heard[np.argsort(-scores[heard])]:
             info, score = self._classes[column], float(scores[column])
             track = self.tracks.setdefault(info.label, Track(info.label, start, end))
-            if track.id is None and track.score < info.threshold:
+            if track.id is None and not track.confident:
                 # A sound that has only hovered below the threshold began with this window, or the one before.
                 track.start = start if track.unheard > 1 else max(track.start, start - self._hop)
-                track.heard = 0 if track.unheard > 1 else min(track.heard, 1)
-            track.end, track.score = max(track.end, end), max(track.score, score)
-            track.heard, track.unheard = track.heard + 1, 0
-            long_enough = (track.heard - 1) * self._hop >= info.min_duration - 1e-6
-            if track.id is None and track.score >= info.threshold and long_enough:
-                track.id = self._next_id()
-                steps.append(("start", track))
+            track.end, track.score, track.unheard = max(track.end, end), max(track.score, score), 0
+            if track.id is None:
+                busy = any(other.id is not None and other.unheard <= 1 for other in self.tracks.values())
+                track.confident |= score >= info.threshold * (SECOND if busy else 1)
+                if track.confident and track.end - track.start >= info.min_duration:
+                    track.id = self._next_id()
+                    steps.append(("start", track))
         return steps + self._close([label for label, track in self.tracks.items() if self._is_over(track)])
 
     def finish(self) -> list[Step]:

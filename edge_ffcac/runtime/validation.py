@@ -15,6 +15,7 @@ Lesson = tuple[int, ShotRows]
 
 SHOTS_AT_ONCE = 40
 PENALTIES = 0.15 * 3.0 ** np.arange(-5, 6)  # for embeddings of length one; the search starts in the middle
+CAUTION = 0.95  # a smaller lambda must win by this much: no shot tests what it does with unknown sound
 RELEVANCE_ROUNDS = 4
 RELEVANCE_RANGE = (0.05, 20.0)
 RELEVANCE_NOISE = 0.03
@@ -50,7 +51,7 @@ def pick_penalty(ridge: Ridge, profile: Float64, lessons: Sequence[Lesson]) -> t
         ):
             scores[:, column] -= 1
             error += float(shot.weights @ (scores * scores).sum(axis=1))
-        return error, factor
+        return error * CAUTION**index, factor
 
     best = len(PENALTIES) // 2
     error, factor = attempt(best)

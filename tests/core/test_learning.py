@@ -1,0 +1,87 @@
+"""Properties of the ridge and its cross-validation, on random rows."""
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge_ffcac.runtime.learner import BUILT_IN, Learner
+from edge_ffcac.runtime.manifest import BlockSpec, Group, Manifest
+from edge_ffcac.runtime.ridge import Ridge
+from edge_ffcac.runtime.shots import ShotRows
+from edge_ffcac.runtime.validation import PENALTIES, held_out, relevance
+
+WIDTH = 24
+GROUPS = (Group(12, 1.0), Group(12, 1.0))
+MANIFEST = Manifest("fake", 16000, 15600, 8000, (BlockSpec("fake", (), WIDTH, GROUPS),))
+seeds = st.integers(0, 10_000)
+
+
+def random_shots(rng, classes, each, noise=0.1):
+    shots = []
+    for label in map(str, range(classes)):
+        centre = rng.normal(0, 0.2, WIDTH)
+        for rows in rng.integers(1, 6, each):
+            values = centre + rng.normal(0, noise, WIDTH) + rng.normal(0, 0.05, (rows, WIDTH))
+            shots.append(
+                (label, ShotRows(values.astype("f2"), rng.dirichlet([5] * rows).astype("f4"), np.zeros(2, "f4")))
+            )
+    return shots
+
+
+def batch_solve(shots, labels, penalty):
+    rows = np.concatenate([shot.rows for _, shot in shots]).astype(float)
+    weights = np.concatenate([shot.weights for _, shot in shots]).astype(float)[:, None]
+    targets = np.array([[label == other for other in labels] for label, shot in shots for _ in shot.rows])
+    return np.linalg.solve(rows.T @ (rows * weights) + penalty * np.eye(WIDTH), rows.T @ (targets * weights))
+
+
+def add_all(shots):
+    ridge = Ridge.empty(WIDTH)
+    for label, shot in shots:
+        ridge.add(shot.rows, label, shot.weights)
+    return ridge
+
+
+@given(seeds, st.integers(1, 8), st.floats(-4, 2))
+def test_any_order_equals_one_batch_solve(seed, classes, exponent):
+    rng = np.random.default_rng(seed)
+    shots = random_shots(rng, classes, 3)
+    ridge = add_all([shots[index] for index in rng.permutation(len(shots))])
+    expected = batch_solve(shots, list(ridge.targets), 10**exponent)
+    assert ridge.gram.dtype == np.float64
+    assert np.linalg.norm(ridge.solve(10**exponent) - expected) <= 1e-9 * np.linalg.norm(expected)
+
+
+@given(seeds, st.integers(1, 5))
+def test_held_out_scores_equal_solving_without_the_shot(seed, classes):
+    shots = random_shots(np.random.default_rng(seed), classes, 3)
+    ridge = add_all(shots)
+    labels = list(ridge.targets)
+    results = held_out(ridge.factor(0.1), ridge.solve(0.1), [(labels.index(label), shot) for label, shot in shots])
+    for index, (unseen, _) in enumerate(results):
+        others = shots[:index] + shots[index + 1 :]
+        np.testing.assert_allclose(unseen, shots[index][1].rows @ batch_solve(others, labels, 0.1), atol=1e-8)
+
+
+def test_noisier_shots_get_a_larger_lambda():
+    def penalty(noise):
+        learner = Learner(MANIFEST, np.empty((0, WIDTH), "f4"))
+        for label, shot in random_shots(np.random.default_rng(0), 6, 5, noise):
+            learner.add(label, shot)
+        return learner.fit().penalty
+
+    assert PENALTIES[0] <= penalty(0.01) < penalty(0.5)
+
+
+@given(seeds)
+def test_the_group_that_tells_the_classes_apart_counts_more(seed):
+    rng = np.random.default_rng(seed)
+    columns = np.repeat(range(6), 5)
+    telling = rng.normal(0, 0.2, (6, 12))[columns] + rng.normal(0, 0.03, (30, 12))
+    shares = relevance(GROUPS, np.hstack([rng.normal(0, 0.2, (30, 12)), telling]), list(columns))
+    assert shares[1] > 2 * shares[0]
+
+
+@given(st.integers(1, 10**7))
+def test_a_pool_of_background_has_a_bounded_weight(count):
+    assert 0 < count * BUILT_IN.share(count) <= BUILT_IN.total * (1 + 1e-12)
