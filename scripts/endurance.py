@@ -19,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_ffcac.runtime.audio import find_classes, read_clip
+from edge_ffcac.runtime.audio import find_classes, stream_file
 from edge_ffcac.runtime.home import Home
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "service"))
@@ -27,6 +27,10 @@ from rig import RATE, Running
 from servers import Broker, Camera, Site, SoundServer
 
 SCENE = Path(os.environ.get("EDGE_FFCAC_TEST_DATA", "")) / "scenes" / "home"
+
+
+def recording(name):
+    return np.concatenate(list(stream_file(SCENE / f"{name}.opus", RATE)))
 
 
 def field(pid, file, name):
@@ -56,7 +60,7 @@ def day(start, keep, folder, options):
     site = keep(Site())
     listen = start("-", "--live", "--port=0", f"--mqtt=mqtt://127.0.0.1:{broker.port}", f"--webhook={site.url}")
     pid, began, random = listen.process.pid, time.monotonic(), np.random.default_rng(0)
-    idle, busy = (read_clip(SCENE / f"{name}.opus", RATE) for name in ("idle", "stream"))
+    idle, busy = (recording(name) for name in ("idle", "stream"))
     memory = []
     for hour in range(1, options.hours + 1):
         # The 80 events of the scene every fourth hour. Shifts and gains keep the repeats from being identical.
@@ -79,7 +83,7 @@ def day(start, keep, folder, options):
 
 
 def reconnects(start, keep, folder, options):
-    room = read_clip(SCENE / "room.opus", RATE)
+    room = recording("room")
     pulse, camera = keep(SoundServer(folder)), keep(Camera(room, speed=4))
     pulse.play(np.tile(room, 20))
     listen = start("mic", f"rtsp://127.0.0.1:{camera.port}/", env=pulse.env)
@@ -97,12 +101,12 @@ def reconnects(start, keep, folder, options):
 
 def microphone(start, keep, folder, options):
     pulse = keep(SoundServer(folder))
-    pulse.play(read_clip(SCENE / "idle.opus", RATE))
+    pulse.play(recording("idle"))
     began = time.monotonic()
     listen = start(env=pulse.env)
     for what, text in (("ready", "Listening for"), ("first sound", "hearing")):
         listen.said(text)
-        print(f"{what} after {time.monotonic() - began:.2f} s")
+        print(f"{what} after {time.monotonic() - began:.2f} s, {cpu_seconds(listen.process.pid):.2f} s of CPU")
     time.sleep(10)
     pids = {"listen": listen.process.pid, "its reader": children(listen.process.pid)[0]}
     before = {name: cpu_seconds(pid) for name, pid in pids.items()}

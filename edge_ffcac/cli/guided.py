@@ -1,22 +1,19 @@
 """Enrolling from the microphone, with a level meter and a question after each shot."""
 
-import io
 import sys
 import termios
 import time
 from contextlib import nullcontext
 from typing import Any
 
-import soundfile
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from edge_ffcac.cli.common import say, show_progress
+from edge_ffcac.cli.common import play_wav, say, show_progress
 from edge_ffcac.cli.meter import level_bar
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.home import Home
-from edge_ffcac.runtime.microphone import play
 from edge_ffcac.runtime.store import Change
 from edge_ffcac.service.recorders import Recorder, open_recorder
 
@@ -115,7 +112,7 @@ def _review(recorder: Recorder, state: dict[str, Any]) -> bool:
                 recorder.keep(take["id"])
                 return answer != "f"
             if answer == "p":
-                play(*soundfile.read(io.BytesIO(recorder.audio(take["id"])), dtype="float32"))
+                play_wav(recorder.audio(take["id"]), None)
         except FfcacError as error:
             say(str(error))
 

@@ -3,6 +3,7 @@
 import os
 import re
 import ssl
+import struct
 from abc import ABC, abstractmethod
 from collections.abc import Generator
 from pathlib import Path
@@ -71,9 +72,10 @@ class StandardInput(Source):
 
     def blocks(self, sample_rate: int) -> Generator[Float32, None, None]:
         resampler = Resampler(PIPE_RATE, sample_rate)
-        pending = b""
+        pending, first = b"", True
         while data := os.read(0, 1 << 18):
-            pending += data
+            pending += _without_header(data) if first else data
+            first = False
             if count := len(pending) // 2:
                 yield resampler.convert(np.divide(np.frombuffer(pending, "<i2", count), 32768, dtype=np.float32))
                 pending = pending[2 * count :]
@@ -121,6 +123,18 @@ class Stream(Source):
             raise SourceLost("the stream changed its format") from None
         if self.endless:
             raise SourceLost("the stream ended")
+
+
+def _without_header(data: bytes) -> bytes:
+    """A file's bytes taken for samples would give no events and no error. `arecord` sends a WAV file by default."""
+    if not data.startswith((b"RIFF", b"OggS", b"fLaC", b"ID3\3", b"ID3\4")):
+        return data
+    if data[12:16] + data[20:36] != struct.pack("<4sHHIIHH", b"fmt ", 1, 1, PIPE_RATE, 2 * PIPE_RATE, 2, 16):
+        raise FfcacError(
+            "Standard input holds an audio file, but '-' expects 16 kHz mono s16le samples. "
+            "Give the file's path, or convert it on the way: ffmpeg -i FILE -ar 16000 -ac 1 -f s16le -"
+        )
+    return data.partition(b"data")[2][4:]
 
 
 def public_address(url: str) -> str:

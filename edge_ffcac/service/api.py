@@ -1,5 +1,8 @@
 """The JSON API and the page's files. docs/api.md describes every route."""
 
+import asyncio
+import logging
+import socket
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +12,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.home import Home
 from edge_ffcac.service.enrolling import Enrolling
-from edge_ffcac.service.guard import Handler, add_headers
+from edge_ffcac.service.guard import Handler, add_headers, make_guard
 from edge_ffcac.service.metrics import make_registry
 from edge_ffcac.service.monitor import Monitor
 from edge_ffcac.service.routes import Call, explain_errors, route
@@ -18,6 +21,26 @@ from edge_ffcac.service.spectrogram import columns_after
 STATIC = Path(__file__).parent / "static"
 JSON_BYTES = 64 * 1024
 MOST_ROWS = 1000
+
+
+def serve(monitor: Monitor, device: str, token: str | None, links: list[socket.socket], stopped: socket.socket) -> None:
+    """Answer on the listening sockets until the other end of `stopped` is closed."""
+
+    async def run() -> None:
+        enrolling, runners = Enrolling(monitor), []
+        for link in links:
+            app = make_app(monitor, enrolling, device, [] if link.family == socket.AF_UNIX else [make_guard(token)])
+            runners.append(web.AppRunner(app, access_log=None, shutdown_timeout=0.5, keepalive_timeout=30))
+            await runners[-1].setup()
+            await web.SockSite(runners[-1], link).start()
+        stopped.setblocking(False)
+        await asyncio.get_running_loop().sock_recv(stopped, 1)
+        for runner in runners:
+            await runner.cleanup()
+
+    # All that it would log is requests that are not HTTP, and those could quote the token.
+    logging.getLogger("aiohttp.server").disabled = True
+    asyncio.run(run())
 
 
 def make_app(monitor: Monitor, enrolling: Enrolling, device: str, guards: list[Any]) -> web.Application:

@@ -9,6 +9,7 @@ from edge_ffcac.service.config import Config
 from edge_ffcac.service.identity import device_name
 from edge_ffcac.service.monitor import Monitor
 from edge_ffcac.service.outputs import Output
+from edge_ffcac.service.server import Server
 from edge_ffcac.service.systemd import Systemd
 
 
@@ -16,12 +17,15 @@ def open_outputs(config: Config, monitor: Monitor) -> Iterator[Output]:
     device = config.name or device_name()
     endless = any(channel.source.endless for channel in monitor.channels)
     if config.mqtt:
-        names = [channel.source.name for channel in monitor.channels]
+        names = [channel.source.name for channel in monitor.channels if channel.source.kind != "file"]
         yield import_extra("edge_ffcac.service.mqtt", "service").Mqtt(config.mqtt, device, names)
     if config.webhook:
         yield import_extra("edge_ffcac.service.webhook", "service").Webhook(config.webhook, device, not endless)
+    missing = [name for name in ("aiohttp", "prometheus_client") if not importlib.util.find_spec(name)]
+    if config.web and missing:
+        import_extra(missing[0], "service")
     # Nobody asks for the socket, so without the extra a plain `listen` simply has none.
-    if config.web or (endless and all(map(importlib.util.find_spec, ("aiohttp", "prometheus_client")))):
-        yield import_extra("edge_ffcac.service.server", "service").Server(monitor, device, config.web, endless)
+    if config.web or (endless and not missing):
+        yield Server(monitor, device, config.web, endless)
     if address := os.environ.get("NOTIFY_SOCKET"):
         yield Systemd(address)

@@ -14,7 +14,7 @@ from edge_ffcac.runtime.types import Float32
 
 logger = logging.getLogger(__name__)
 
-FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.25, 4.0
+FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.25, 8.0
 SPARE_SECONDS = 1.5
 CLOSE_SECONDS = 0.3
 

@@ -54,8 +54,9 @@ class Mqtt(Output):
         self._update(self._topics.state(*sensor), "ON" if started else "OFF")
 
     def source_changed(self, source: str, heard: bool) -> None:
-        self._heard[source] = heard
-        self._update(self._topics.availability(source), "online" if heard else "offline")
+        if source in self._heard:
+            self._heard[source] = heard
+            self._update(self._topics.availability(source), "online" if heard else "offline")
 
     def set_labels(self, labels: list[str]) -> None:
         if labels == self._labels:
@@ -109,7 +110,8 @@ class Mqtt(Output):
             self._connected, self._troubled = True, False
             self._retain(self._retained | {self._topics.status: "online"})
             self._changed.notify_all()
-        client.subscribe([(topic, 0) for topic in self._topics.owned])
+        if self._heard:  # a trial on files has no sensors, and must not take away those of the service
+            client.subscribe([(topic, 0) for topic in self._topics.owned])
 
     def _on_connect_fail(self, client: Client, userdata: Any) -> None:
         self._report(str(sys.exc_info()[1]))  # paho calls this while it handles the error, and does not pass it

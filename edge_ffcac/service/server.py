@@ -1,20 +1,15 @@
 """Serving the API, in one thread, on the home's Unix socket and on the page's port."""
 
-import asyncio
 import logging
+import select
 import socket
 import stat
 import threading
 from pathlib import Path
 
-from aiohttp import web
-
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.service.api import make_app
 from edge_ffcac.service.config import WebConfig
 from edge_ffcac.service.control import Control
-from edge_ffcac.service.enrolling import Enrolling
-from edge_ffcac.service.guard import make_guard
 from edge_ffcac.service.monitor import Monitor
 from edge_ffcac.service.outputs import CLOSE_SECONDS, Output
 
@@ -22,36 +17,30 @@ logger = logging.getLogger(__name__)
 
 
 class Server(Output):
+    """The web framework is loaded when the first client knocks, so until then it costs neither start-up nor memory."""
+
     def __init__(self, monitor: Monitor, device: str, page: WebConfig | None, control: bool) -> None:
-        enrolling = Enrolling(monitor)
-        self._sites: list[tuple[web.Application, socket.socket]] = []
+        self._monitor, self._device, self._token = monitor, device, page.token if page else None
         self._socket_path: Path | None = None
-        if page:
-            self._sites.append((make_app(monitor, enrolling, device, [make_guard(page.token)]), _bind_port(page)))
-        if control and (link := self._bind_control(monitor.home.path)):
-            self._sites.append((make_app(monitor, enrolling, device, []), link))
-        self._loop = asyncio.new_event_loop()
-        self._stopped = asyncio.Event()
-        self._thread = threading.Thread(
-            target=self._loop.run_until_complete, args=[self._serve()], name="web", daemon=True
-        )
+        links = [_bind_port(page) if page else None, self._bind_control(monitor.home.path) if control else None]
+        self._links = [link for link in links if link]
+        self._stopper, self._stopped = socket.socketpair()
+        self._thread = threading.Thread(target=self._run, name="web", daemon=True)
         self._thread.start()
 
     def close(self) -> None:
         if self._socket_path:
             self._socket_path.unlink(missing_ok=True)
-        self._loop.call_soon_threadsafe(self._stopped.set)
+        self._stopper.close()
         self._thread.join(CLOSE_SECONDS)
+        for link in [*self._links, self._stopped]:
+            link.close()
 
-    async def _serve(self) -> None:
-        runners = []
-        for app, link in self._sites:
-            runners.append(web.AppRunner(app, access_log=None, shutdown_timeout=0.5, keepalive_timeout=30))
-            await runners[-1].setup()
-            await web.SockSite(runners[-1], link).start()
-        await self._stopped.wait()
-        for runner in runners:
-            await runner.cleanup()
+    def _run(self) -> None:
+        if self._stopped not in select.select([*self._links, self._stopped], [], [])[0]:
+            from edge_ffcac.service.api import serve
+
+            serve(self._monitor, self._device, self._token, self._links, self._stopped)
 
     def _bind_control(self, home: Path) -> socket.socket | None:
         control = Control(home)

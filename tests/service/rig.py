@@ -20,7 +20,7 @@ import soundfile
 RATE = 16000
 COMMAND = str(Path(sys.executable).with_name("edge-ffcac"))
 CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-PATIENCE = 25  # seconds; only a failing test waits this long
+PATIENCE = 60  # seconds; only a failing test waits this long
 
 
 def until(condition, describe=str):

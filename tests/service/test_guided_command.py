@@ -10,8 +10,9 @@ from contextlib import suppress
 import numpy as np
 import pytest
 import soundfile
-from edge_ffcac.runtime.home import Home
 from rig import COMMAND, PATIENCE, RATE, environment, pcm, until
+
+from edge_ffcac.runtime.home import Home
 
 
 class InTerminal:

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from edge_ffcac.runtime.home import Home
-from rig import PATIENCE, RATE, environment, pcm, wav
+from rig import PATIENCE, RATE, environment, wav
 from servers import Camera, Site
 
+from edge_ffcac.runtime.home import Home
 from edge_ffcac.runtime.sources import SourceLost, Stream, public_address
 
 
@@ -25,7 +25,7 @@ def test_a_file_a_pipe_and_a_download_give_the_same_events(start, closing, folde
     (folder / "a.wav").write_bytes(wav(samples))
     site = closing(Site(wav(samples), "audio/wav"))
     listen = start("listen", "--json", folder / "a.wav", "-", f"{site.url}/a.wav")
-    data = pcm(samples)
+    data = wav(samples)  # as arecord sends it, with a header
     for place in range(0, len(data), 30001):  # odd, so that samples are cut in two
         listen.process.stdin.write(data[place : place + 30001])
         listen.process.stdin.flush()
@@ -45,6 +45,13 @@ def test_a_bad_file_is_named_and_the_others_are_heard(start, folder, sounds):
     listen = start("listen", folder / "clips")
     assert listen.wait() == 1 and "b.wav could not be read" in listen.log
     assert [(line.split()[1], line[-5:]) for line in listen.lines] == [("dog", "a.wav"), ("dog", "c.wav")]
+
+
+def test_a_piped_file_in_another_format_is_refused(cli, home_path, sounds):
+    result = cli(
+        "listen", "-", home=home_path, input=wav(sounds.bark).replace(RATE.to_bytes(4, "little"), b"D\xac\0\0", 1)
+    )
+    assert result.returncode == 1 and b"expects 16 kHz mono s16le" in result.stderr
 
 
 def test_the_base_install_listens_and_names_the_missing_extra(closing, home_path, sounds):

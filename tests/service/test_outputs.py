@@ -5,9 +5,10 @@ import re
 import subprocess
 
 import numpy as np
-from edge_ffcac.runtime.home import Home
 from rig import RATE, until
 from servers import Broker, Camera, Site
+
+from edge_ffcac.runtime.home import Home
 
 # From the "MQTT Binary Sensor" page of Home Assistant's documentation.
 SENSOR_KEYS = """

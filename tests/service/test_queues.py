@@ -2,12 +2,17 @@
 
 import base64
 import threading
+from pathlib import Path
 
 import numpy as np
+import pytest
 from rig import RATE, until
+from servers import Camera
 
 from edge_ffcac.runtime.events import Event
-from edge_ffcac.runtime.sources import Source
+from edge_ffcac.runtime.home import Home
+from edge_ffcac.runtime.sources import Source, Stream
+from edge_ffcac.service.channel import Channel
 from edge_ffcac.service.feed import Feed
 from edge_ffcac.service.outputs import QUEUE_LENGTH, Outbox
 from edge_ffcac.service.scoreboard import Scoreboard
@@ -15,30 +20,49 @@ from edge_ffcac.service.spectrogram import BANDS, columns_after
 
 
 class FakeSource(Source):
-    """A hundred seconds at once, each filled with its own number."""
+    """Gives all its sound at once, in blocks of a second."""
 
     kind = "fake"
 
-    def __init__(self, endless):
+    def __init__(self, samples, endless):
         super().__init__("fake", "fake")
-        self.endless, self.finished = endless, False
+        self.samples, self.endless, self.finished = samples, endless, False
 
     def blocks(self, sample_rate):
-        yield from (np.full(sample_rate, second, np.float32) for second in range(100))
+        yield from self.samples.reshape(-1, sample_rate)
         self.finished = True
 
 
-def test_a_listener_that_falls_behind_gets_the_newest_sound_and_the_rest_is_counted():
-    source = FakeSource(endless=True)
-    feed = Feed(source, RATE, lambda: None)
-    until(lambda: source.finished)
-    assert [(place // RATE, block[0]) for place, block in feed.take().blocks] == [(n, n) for n in range(95, 100)]
-    assert feed.dropped_samples == 95 * RATE
+def test_a_listener_that_falls_behind_hears_the_newest_sound_and_counts_the_rest(home_path, sounds, caplog):
+    source = FakeSource(np.tile(sounds.bark[: 5 * RATE], 20), endless=True)
+    with Home(home_path) as home:
+        channel = Channel(home, source, live=False)
+        channel.start(lambda: None)
+        until(lambda: source.finished)
+        starts = [event.start for event in channel.advance() if event.event == "start"]
+        channel.finish()
+    assert starts == [pytest.approx(96, abs=1)]
+    assert channel.status()["dropped_seconds"] == 95 and "95.0 s of sound was dropped" in caplog.text
+
+
+def test_hundreds_of_reconnects_leave_nothing_behind(closing, sounds, monkeypatch):
+    monkeypatch.setattr("edge_ffcac.service.feed.FIRST_RETRY_SECONDS", 0)
+    camera = closing(Camera(sounds.room, speed=1000))
+    camera.seconds_each = 0.2
+    feed = closing(Feed(Stream(f"http://127.0.0.1:{camera.port}/"), RATE, lambda: None))
+
+    def footprint(reconnects):
+        until(lambda: feed.reconnects >= reconnects)
+        megabytes = int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 1e6
+        return np.array([megabytes, threading.active_count(), len(list(Path("/proc/self/fd").iterdir()))])
+
+    before = footprint(30)
+    assert (footprint(230) - before < 10).all()  # a leak of one thread or descriptor each would show as 200
 
 
 def test_a_recording_waits_and_loses_nothing():
     wakes, seconds = threading.Semaphore(0), []
-    feed = Feed(FakeSource(endless=False), RATE, wakes.release)
+    feed = Feed(FakeSource(np.arange(100).repeat(RATE), endless=False), RATE, wakes.release)
     while len(seconds) < 100 and wakes.acquire(timeout=60):
         blocks = feed.take().blocks
         assert len(blocks) <= 5

@@ -8,10 +8,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 import soundfile
-from edge_ffcac.runtime.home import Home
 from rig import RATE, environment, wav
 from servers import Camera
 
+from edge_ffcac.runtime.home import Home
 from edge_ffcac.runtime.sources import File
 from edge_ffcac.service.api import make_app
 from edge_ffcac.service.control import Control
@@ -46,7 +46,7 @@ def test_classes_shots_and_settings(start, sounds):
     listen = start("listen", "-", "--port", 0)
     label = quote("../Hähn & 鶏")
     status, change = upload(listen, f"label={label}", [("../../x.wav", wav(shot)) for shot in sounds.roosters[:3]])
-    assert (status, change["added"]) == (200, 3)
+    assert status == 200 and change["added"] == 3, change
     first = listen.get(f"/api/shots?label={label}")[0]
     assert soundfile.info(io.BytesIO(listen.get(f"/api/shots/{first['id']}/audio"))).samplerate == RATE
     assert listen.request("DELETE", f"/api/shots/{first['id']}")[0] == 200

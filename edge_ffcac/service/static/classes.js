@@ -38,7 +38,7 @@ async function showShots(label, list) {
     const remove = async () => {
       if (confirm(`Remove ${name}?`)) await change("The shot was removed.", "DELETE", `shots/${id}`);
     };
-    const facts = `${seconds.toFixed(1)} s${score === null ? "" : ` · likeness to the others ${score.toFixed(2)}`}`;
+    const facts = `${seconds.toFixed(1)} s${score === null ? "" : ` · likeness ${score.toFixed(2)}`}`;
     const play = playButton(`Play ${name}`, `shots/${id}/audio`);
     return element("li", "", play, twoLines(`Shot ${id}`, facts), iconButton("remove", `Remove ${name}`, remove));
   };

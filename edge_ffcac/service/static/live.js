@@ -83,7 +83,7 @@ function showScores(scores) {
     setText(name, label);
     bar.style.setProperty("--fill", Math.max(score, near ?? 0));
     bar.style.setProperty("--mark", threshold);
-    setText(figure, near ? `nearly: ${near.toFixed(2)}` : Math.max(0, score).toFixed(2));
+    setText(figure, near ? `near ${near.toFixed(2)}` : Math.max(0, score).toFixed(2));
   });
   $("scores-note").hidden = !scores.length;
 }

@@ -9,10 +9,12 @@ const STEADY_SECONDS = 4;
 
 let background = false;
 let route = null; // of the guided enrollment that is under way
+let visit = 0; // counts openings, so that a late answer does not land in the next one
 let shown = ""; // the takes and buttons on show, which are rebuilt only when they change
 
 // With null for a label, it teaches the background.
 export function teach(label) {
+  visit += 1;
   background = label === null;
   setText($("teach-title"), background ? "Teach what to ignore" : "Teach a sound");
   Object.assign($("label"), { value: label ?? "", required: !background });
@@ -58,10 +60,12 @@ async function guide() {
   const body = { ...target(), source: $("source").value, seconds: $("steady").checked ? STEADY_SECONDS : null };
   const started = await call("POST", "enrollments", { body });
   const mine = (route = `enrollments/${started.id}`);
+  if (!background) setText($("teach-title"), started.label);
   showStep("guide");
   showGuide(started);
   while (route === mine) {
     await pause(0.15);
+    if (route !== mine || $("guide").hidden) continue;
     try {
       const state = await call("GET", mine, { seconds: 5 });
       if (route === mine && !$("guide").hidden) showGuide(state);
@@ -127,18 +131,20 @@ function takeRow({ id, seconds, peak_db: peak, problem }, index) {
 
 // Wait for the device to enroll, then show its advice, or go back to the step that it came from.
 async function learn(request, from) {
-  const before = shown;
+  const [before, mine] = [shown, visit];
   showStep("outcome");
   setText($("outcome-text"), "Learning…");
   $("advice").replaceChildren();
   try {
     const { added, advice } = await request;
+    if (visit !== mine) return;
     route = null;
     const learned = background ? "It will ignore sound like that" : `It now listens for ${$("label").value.trim()}`;
     showStep("outcome", button("primary", "Done", () => $("teach").close()));
     setText($("outcome-text"), added ? learned : "It already had those recordings");
     $("advice").replaceChildren(...advice.map((text) => element("p", "advice", text)));
   } catch (error) {
+    if (visit !== mine || !$("teach").open) return report(error);
     showStep(from, ...(before ? [button("primary", "Try again", () => learn(call("POST", `${route}/save`), from))] : []));
     shown = before;
     report(error);
