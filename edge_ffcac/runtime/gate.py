@@ -7,8 +7,8 @@ from edge_ffcac.runtime.types import Float32
 BANDS = 16
 FRAMES = 5  # pooled, so that noise evens out and a knock does not
 DECIBEL = np.log(10) / 10
-MARGIN_RANGE = (2.0 * DECIBEL, 6.0 * DECIBEL)
-SPREADS = 4.0
+MARGIN_RANGE = (3.0 * DECIBEL, 8.0 * DECIBEL)
+SPREADS = 8.0
 MEMORY = 0.1  # each hop's share of the running level and spread
 
 
