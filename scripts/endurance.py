@@ -61,7 +61,7 @@ def day(start, keep, folder, options):
     listen = start("-", "--live", "--port=0", f"--mqtt=mqtt://127.0.0.1:{broker.port}", f"--webhook={site.url}")
     pid, began, random = listen.process.pid, time.monotonic(), np.random.default_rng(0)
     idle, busy = (recording(name) for name in ("idle", "stream"))
-    memory = []
+    memory, writes = [], [0.0]
     for hour in range(1, options.hours + 1):
         # The 80 events of the scene every fourth hour. Shifts and gains keep the repeats from being identical.
         sound = np.resize(np.r_[busy if hour % 4 == 1 else idle, idle, idle, idle], 3600 * RATE)
@@ -73,12 +73,15 @@ def day(start, keep, folder, options):
         memory.append(megabytes(pid))
         stored = sum(path.stat().st_size for path in (folder / "home").rglob("*")) / 1e6
         written = max(field(pid, "io", "write_bytes"), field(pid, "io", "wchar")) / 1e6
+        writes.append(written)
         print(f"hour {hour}: {footprint(pid)}, home {stored:.1f} MB, written {written:.1f} MB", flush=True)
     listen.process.stdin.close()
     listen.wait()
     lines, published = len(listen.lines), sum(topic.endswith("/events") for topic, _ in broker.messages)
     print(f"{options.hours * 3600 / (time.monotonic() - began):.0f} times real time, exit status {listen.wait()}")
     print(f"memory after the first hour: {memory[-1] - memory[0]:+.1f} MB, at most {max(memory) - memory[0]:+.1f} MB")
+    quiet = np.delete(np.diff(writes), np.s_[::4])
+    print(f"written in the hours without the scene's events, scaled to a day: {24 * quiet.mean():.0f} MB")
     print(f"{lines} starts and ends: {published} at the broker, {len(site.posts)} at the webhook")
 
 

@@ -33,6 +33,9 @@ def listen(
         bool,
         typer.Option("--live", help="Treat files and standard input as live: keep their events, learn their room."),
     ] = False,
+    every_window: Annotated[
+        bool, typer.Option("--every-window", help="Compute every window in full, and skip none.")
+    ] = False,
     view: Annotated[bool, typer.Option(help="In a terminal, show the level and the scores.")] = True,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML file of sources and outputs.")] = None,
     web: Annotated[bool, typer.Option("--web", help="Serve the page, its API, /metrics and /health.")] = False,
@@ -64,7 +67,7 @@ def listen(
         extractor = opened.extractor
         if not (classes := opened.classes()):
             say("No class is enrolled yet, so nothing is reported until one is. Try: edge-ffcac enroll --label NAME")
-        monitor = Monitor(opened, chosen, live)
+        monitor = Monitor(opened, chosen, live, skip=not every_window)
         monitor.outputs.append(Terminal(monitor, json, view))
         stack.callback(monitor.outputs[0].close)
         for output in open_outputs(settings, monitor):

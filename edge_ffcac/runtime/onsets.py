@@ -9,8 +9,8 @@ from edge_ffcac.runtime.types import Float32
 FRAME_SECONDS = 0.05
 OCTAVES_HZ = (100, 300, 600, 1200, 2400, 4800)
 QUIETEST_DB = -100.0  # digital silence counts as a very quiet room
-ONSET_DB = 12.0  # over the room in any one octave, so that a thin beep counts in a rumbling room
-SUSTAIN_DB = 6.0
+ONSET_DB, SUSTAIN_DB = 10.0, 5.0  # over the room
+OCTAVE_SHARE = 0.5  # a rise in one octave alone counts this much: enough for a thin beep in a rumbling room
 ROOM_FRAMES = 60
 LEAD_FRAMES = 6
 TAIL_FRAMES = 6
@@ -73,7 +73,8 @@ class OnsetFinder:
 
     def _excess(self, levels: Float32) -> float:
         assert self._ceiling is not None
-        return float((levels - self._ceiling).max())
+        whole = 10 * np.log10((10 ** (levels / 10)).sum() / (10 ** (self._ceiling / 10)).sum())
+        return float(max(whole, OCTAVE_SHARE * (levels - self._ceiling).max()))
 
     def _continue(self, frame: Float32, levels: Float32) -> Float32 | None:
         self._shot.append(frame)

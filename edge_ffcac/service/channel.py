@@ -29,7 +29,7 @@ DROP_REPORT_SECONDS = 600.0
 class Channel:
     """`state` is starting, heard, silent (only zeros), lost, ended or failed. Other threads only read it."""
 
-    def __init__(self, home: Home, source: Source, live: bool) -> None:
+    def __init__(self, home: Home, source: Source, live: bool, skip: bool = True) -> None:
         self.source = source
         self.state = "starting"
         self.reason: str | None = None
@@ -39,7 +39,7 @@ class Channel:
         self.sample_rate = home.extractor.manifest.sample_rate
         self.heard_samples = 0
         self.scoreboard = Scoreboard()
-        self._home, self._live = home, live
+        self._home, self._live, self._skip = home, live, skip
         self._recent: deque[tuple[int, Float32]] = deque(maxlen=RECENT_BLOCKS)
         self._position = self._zeros = 0
         self._resampler: tuple[int, Resampler] | None = None
@@ -100,7 +100,7 @@ class Channel:
         if not len(block):
             return []
         if self.listener is None:  # only now is it known whether a URL is a stream or a file
-            self.listener = Listener(self._home, source=self.source.name, live=self.live)
+            self.listener = Listener(self._home, source=self.source.name, live=self.live, skip=self._skip)
         rate = self.listener.sample_rate
         events = []
         if position > self._position:

@@ -1,5 +1,6 @@
 """Reading one source in a thread of its own, and opening it again whenever it fails."""
 
+import gc
 import logging
 import threading
 import time
@@ -95,6 +96,7 @@ class Feed:
                     raise FfcacError(f"{self._source.origin} could not be read to its end: {error}.") from error
                 if self._position > before:
                     delay = FIRST_RETRY_SECONDS
+                    gc.collect()  # PyAV's resamplers hold threads, and only the cycle collector frees them
                 with self._changed:
                     self._problem = str(error)
                     self._wake()

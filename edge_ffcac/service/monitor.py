@@ -21,9 +21,9 @@ STUCK_SECONDS = 30.0
 class Monitor:
     """Live sources are heard side by side, and files one after another. `live` treats recordings as live sound."""
 
-    def __init__(self, home: Home, sources: Sequence[Source], live: bool = False) -> None:
+    def __init__(self, home: Home, sources: Sequence[Source], live: bool = False, skip: bool = True) -> None:
         self.home = home
-        self.channels = [Channel(home, source, live) for source in sources]
+        self.channels = [Channel(home, source, live, skip) for source in sources]
         self.outputs: list[Output] = []
         self.labels: list[str] = []
         self.event_count = 0  # starts and ends

@@ -1,8 +1,10 @@
 """The buffers that keep listening current, and what is shown of it."""
 
 import base64
+import gc
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -54,8 +56,10 @@ def test_hundreds_of_reconnects_leave_nothing_behind(closing, sounds, monkeypatc
     def footprint(reconnects):
         until(lambda: feed.reconnects >= reconnects)
         megabytes = int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 1e6
-        return np.array([megabytes, threading.active_count(), len(list(Path("/proc/self/fd").iterdir()))])
+        return np.array([megabytes, *(len(list(Path("/proc/self", kind).iterdir())) for kind in ("task", "fd"))])
 
+    closing(SimpleNamespace(close=gc.unfreeze))
+    gc.freeze()  # or each reconnect's collection would walk all that the other tests have loaded
     before = footprint(30)
     assert (footprint(230) - before < 10).all()  # a leak of one thread or descriptor each would show as 200
 
