@@ -34,7 +34,7 @@ def open_kinds(paths: list[Path], one_window: bool) -> dict[str, Embeddings]:
         recipe = dataclasses.replace(manifest.recipe, whole_clips=True, augment=False)
         manifest = dataclasses.replace(manifest, recipe=recipe)
     kinds = {}
-    for kind, bundle in {kind: bundle for bundle in bundles for kind in bundle.graphs}.items():
+    for kind, bundle in {kind: each for each in bundles for kind in each.graphs}.items():
         backend = open_on_cpu(kind, [bundle.graph(kind, block) for block in range(len(manifest.blocks))])
         kinds[kind] = Embeddings(Extractor(manifest, backend), background)
     if "fp32" not in kinds:

@@ -78,7 +78,7 @@ class _Convolutions:
         return self._bytes[name]
 
     def _mapping(self, name: str) -> tuple[str, str]:
-        """The scale and zero point. A range that starts at zero does a ReLU's work, and one that ends at 6 a ReLU6's."""
+        """The scale and zero point. A range from zero does a ReLU's work, and one that ends at 6 a ReLU6's."""
         low, high = (
             HEADROOM * float(x) for x in (self._seen[name].low.min(initial=0), self._seen[name].high.max(initial=1e-6))
         )

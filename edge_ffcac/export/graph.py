@@ -126,7 +126,7 @@ class Graph:
         return new
 
     def serialise(self, outputs: tuple[str, ...] = (OUTPUT,), fed: Collection[str] = ()) -> bytes:
-        """The ONNX file. For measuring, `outputs` may be FP32 tensors from inside, and `fed` constants become inputs."""
+        """The ONNX file. To measure, `outputs` may be FP32 tensors inside it, and `fed` constants become inputs."""
         nodes = self.nodes(outputs=outputs)
         used = {name: self.constants[name] for node in nodes for name in node.inputs if name in self.constants}
         ends = [helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, self.shapes.get(n)) for n in (INPUT, *outputs)]

@@ -8,22 +8,22 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto
 
+from edge_ffcac.export.emulation import with_rounding
 from edge_ffcac.export.graph import Graph, Node
 from edge_ffcac.export.half import HALF_MAX
 from edge_ffcac.export.observe import observe
-from edge_ffcac.export.emulation import with_rounding
 from edge_ffcac.runtime.types import Float32
 
 OPSETS = range(9, 21)
 MAX_IR_VERSION = 10
 MIN_HEADROOM = 2.0
 # The feed-forward ops that the ONNX parser of every TensorRT 10 supports.
-OPS = frozenset(
+OPS = (
     "Abs Add AveragePool BatchNormalization Cast Clip Concat Conv ConvTranspose Cos DequantizeLinear Div Elu Erf Exp "
     "Expand Flatten Gather Gelu Gemm GlobalAveragePool GlobalMaxPool Greater HardSigmoid HardSwish Identity "
     "InstanceNormalization LayerNormalization LeakyRelu Less Log LogSoftmax MatMul Max MaxPool Min Mul Neg Pad Pow "
     "PRelu QuantizeLinear Reciprocal ReduceL2 ReduceMax ReduceMean ReduceMin ReduceSum Relu Reshape Resize Sigmoid "
-    "Sin Slice Softmax Softplus Split Sqrt Squeeze Sub Tanh Tile Transpose Unsqueeze Where".split()
+    "Sin Slice Softmax Softplus Split Sqrt Squeeze Sub Tanh Tile Transpose Unsqueeze Where"
 )
 
 
@@ -46,7 +46,7 @@ def _check_file(model: onnx.ModelProto) -> Iterator[str]:
     for opset in model.opset_import:
         if not opset.domain and opset.version not in OPSETS:
             yield f"opset {opset.version} is outside {OPSETS[0]} to {OPSETS[-1]}"
-    for op in sorted({f"{node.domain}.{node.op_type}".lstrip(".") for node in model.graph.node} - OPS):
+    for op in sorted({f"{node.domain}.{node.op_type}".lstrip(".") for node in model.graph.node} - set(OPS.split())):
         yield f"op {op} is not supported"
 
 

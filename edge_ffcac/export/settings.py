@@ -38,6 +38,7 @@ def read_settings(presets: Sequence[Path], options: Mapping[str, Any]) -> dict[s
             raise FfcacError(f"{preset or 'The command'} asks for both {flags[0]} and {flags[1]}. Choose one.")
         folder = preset.parent if preset else Path()
         settings |= values | {key: folder / Path(values[key]).expanduser() for key in PATHS if key in values}
-        settings |= {"precision": flag for flag in flags}
+        if flags:
+            settings["precision"] = flags[0]
     names = {"calibration_windows": "count", "range": "range_method"}
     return {names.get(key, key): value for key, value in settings.items()}

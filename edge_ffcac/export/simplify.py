@@ -34,7 +34,7 @@ def _absorb_bias(graph: Graph, node: Node, users: list[Node]) -> None:
 
 
 def _unfold_convolution(graph: Graph, node: Node) -> None:
-    """A convolution over time is a linear layer on neighbouring frames, for which both back ends have better kernels."""
+    """A convolution over time is a linear layer on neighbouring frames, for which back ends have better kernels."""
     weight = graph.constants[node.inputs[1]]
     (width, _, kernel), steps = weight.shape, graph.shapes[node.output][2]
     (before, after), (stride,), (dilation,) = (node.attributes[key] for key in ("pads", "strides", "dilations"))

@@ -26,6 +26,7 @@ from edge_ffcac.runtime.state import SCHEMA
 from edge_ffcac.runtime.types import Progress
 
 PIP = f"{shlex.quote(sys.executable)} -m pip install"
+UNQUANTISED = "edge-ffcac export --fp32 --out FILE"
 JETPACK_6_1 = (36, 4)
 MIN_FREE_BYTES = 200e6
 PROBE_SECONDS = 120
@@ -171,11 +172,11 @@ def _running(home: Home, gpu: Gpu | None, progress: Progress) -> Iterator[Findin
     try:
         extractor = home.store.installation(bundle.path.name).extractor(progress, verify=True)
     except FfcacError as error:
-        yield _problem("back end", error, f"{again} --backend cpu" if gpu else "edge-ffcac export --fp32 --out FILE")
+        yield _problem("back end", error, f"{again} --backend cpu" if gpu else UNQUANTISED)
         return
     name = extractor.backend.name
     if gpu and name != (best := best_gpu_backend(bundle, gpu)):
-        mend = f"Free some memory, then: {again} --backend tensorrt. If that fails too: edge-ffcac export --fp32 --out FILE"
+        mend = f"Free some memory, then: {again} --backend tensorrt. If that fails too: {UNQUANTISED}"
         yield _problem("back end", f"{name} runs, as {best} failed", mend)
     else:
         yield Finding("back end", f"{name} runs, and reproduces the reference embeddings")

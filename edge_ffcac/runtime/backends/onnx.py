@@ -54,7 +54,8 @@ def open_bundle_on_cpu(bundle: Bundle, kind: str) -> OnnxBackend:
             sessions.append(open_session(graph))
         except Exception as error:  # onnxruntime's errors have no base class of their own
             raise BackendError(
-                f"onnxruntime cannot load the graph of {block.name} in {bundle.path} ({error}). See `edge-ffcac doctor`."
+                f"onnxruntime cannot load the graph of {block.name} in {bundle.path} ({error}). "
+                "See `edge-ffcac doctor`."
             ) from error
         found = [(end.name, tuple(end.shape)) for end in sessions[-1].get_inputs() + sessions[-1].get_outputs()]
         if found != [(INPUT, block.input_shape(bundle.manifest.window_samples)), (OUTPUT, (1, block.width))]:

@@ -1,0 +1,1 @@
+"""A FAKE of the `cuda` package. See bindings/runtime.py."""

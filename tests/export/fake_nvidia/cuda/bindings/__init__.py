@@ -1,0 +1,1 @@
+"""A FAKE of `cuda.bindings`. See runtime.py."""
