@@ -171,5 +171,5 @@ def open_state(path: Path, write: bool = False, wait: float = WRITER_WAIT_SECOND
     with transaction(path, SCHEMA, write, wait) as connection:
         state = State(connection)
         yield state
-        if write:
+        if write and connection.total_changes:
             state.put("revision", state.get("revision", 0) + 1)

@@ -62,12 +62,13 @@ def assess(
     else:
         thresholds = BASE + HELD_OUT * np.where(alone, USUAL_HELD_OUT, each_class(mean).clip(0)) + BACKGROUND * noise
     burst, pause = (np.array([np.median(values[shots]) for shots in members]) for values in (bursts, pauses))
+    shortest = np.array([bursts[shots].min() for shots in members])
     brief = (burst < BRIEF_SECONDS) & (pause < PAUSE_SECONDS)
     return Assessment(
         scout=scout.astype(np.float32),
         scout_reach=each_class(scouted) / np.maximum(each_class(own_mean), 1e-6),
         thresholds=thresholds.astype(np.float32),
-        min_durations=np.array([min(bursts[shots].min() / 4, LONGEST_LEAST_SECONDS) for shots in members], np.float32),
+        min_durations=((shortest - BRIEF_SECONDS / 2) / 3).clip(0, LONGEST_LEAST_SECONDS),
         merge_gaps=np.where(brief, BRIEF_GAP_SECONDS, 1.25 * pause + GAP_SECONDS).clip(max=LONGEST_GAP_SECONDS),
         shot_ids=np.array(shot_ids),
         shot_columns=columns,

@@ -1,0 +1,126 @@
+"""Time edge-ffcac beside its peer, YAMNet in LiteRT, in one run. docs/speed.md gives the results.
+
+    python scripts/benchmark.py DATA YAMNET.tflite DEFAULT.ffcac YAMNET.ffcac
+
+DATA holds scenes/home, scenes/commands and sets/. Listening is on one thread and on WAV input, as the peer is.
+"""
+
+import argparse
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from ai_edge_litert.interpreter import Interpreter
+
+from edge_ffcac import Home
+from edge_ffcac.evaluation import speed
+from edge_ffcac.evaluation.scenes import enrolled, read_scene
+from edge_ffcac.runtime.audio import find_classes, read_clip, stream_file
+from edge_ffcac.runtime.classification import embed_sound
+from edge_ffcac.runtime.parallel import on_every_core
+
+RATE = 16_000
+PEER_WINDOW, PEER_HOP = 15_600, 7_680
+
+
+def as_wav(source: Path, target: Path) -> Path:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(target, np.concatenate(list(stream_file(source, RATE))), RATE)
+    return target
+
+
+def peer_cpu(model: Path, recording: Path) -> float:
+    interpreter = Interpreter(str(model), num_threads=1)
+    interpreter.allocate_tensors()
+    inlet, outlet = interpreter.get_input_details()[0]["index"], interpreter.get_output_details()[0]["index"]
+    start = time.process_time()
+    samples = soundfile.read(recording, dtype="float32")[0]
+    for first in range(0, len(samples) - PEER_WINDOW + 1, PEER_HOP):
+        interpreter.set_tensor(inlet, samples[first : first + PEER_WINDOW])
+        interpreter.invoke()
+        interpreter.get_tensor(outlet).argmax()
+    return time.process_time() - start
+
+
+def median(measure: Callable[[], float], runs: int) -> float:
+    return statistics.median(measure() for _ in range(runs))
+
+
+def listening(data: Path, model: Path, bundles: list[Path], folder: Path, runs: int) -> None:
+    soundfile.write(brief := folder / "brief.wav", np.zeros(RATE), RATE)
+    for name in ("home", "commands"):
+        scene = read_scene(data / "scenes" / name)
+        idle = as_wav(scene.idle or scene.stream, folder / "idle.wav")
+        hours = soundfile.info(idle).duration / 3600
+        for bundle in bundles:
+            with enrolled(scene, bundle, "cpu") as home:
+                options = ("--home", home.path, "--backend", "cpu")
+                turns = [
+                    [
+                        peer_cpu(model, idle),
+                        *(speed.listening_cpu(idle, brief, *options, *more) for more in ([], ["--every-window"])),
+                    ]
+                    for _ in range(runs)
+                ]
+                peer, skipping, every = np.median(turns, axis=0) / hours
+                samples = soundfile.read(idle, 300 * RATE, dtype="float32")[0]
+                footprints = [speed.footprint(samples, *options, "--live") for _ in range(runs)]
+                print(
+                    f"{name}, {home.bundle.manifest.name}: CPU seconds an hour: peer {peer:.1f}, skipping {skipping:.1f} "
+                    f"({skipping / peer:.2f}x), every window {every:.1f} ({every / peer:.2f}x); ready in "
+                    f"{statistics.median(f.ready_seconds for f in footprints):.2f} s; {footprints[-1].peak_megabytes:.0f} MB"
+                )
+
+
+def commands(data: Path, bundle: Path, folder: Path, runs: int) -> None:
+    def wall(*arguments: object) -> float:
+        return speed.run_command(*arguments, "--home", folder / "home").wall_seconds
+
+    print(f"--help: {median(lambda: speed.run_command('--help').wall_seconds, 5):.2f} s")
+    classes = [*find_classes(data / "sets/sounds").items(), *find_classes(data / "sets/words").items()][:49]
+    shots = [
+        as_wav(path, folder / "shots" / f"{path.stem}.wav")
+        for path in sorted((data / "scenes/home/shots/dog").iterdir())
+    ]
+
+    def enroll_and_forget() -> float:
+        seconds = wall("enroll", "--label", "timed", *shots)
+        home.forget("timed")
+        return seconds
+
+    with Home(folder / "home") as home:
+        home.install(bundle)
+        for count in (1, 49):
+            home.enroll({label: files[:5] for label, files in classes[:count]}, [data / "scenes/home/room.opus"])
+            print(f"enroll, class {count + 1}: {median(enroll_and_forget, runs):.2f} s")
+        wall("enroll", "--label", "timed", *shots)
+        for command in "classes", "shots timed", "tune --sensitivity 0.6", "events", "rename timed t", "forget t --yes":
+            print(f"{command}, 50 classes: {wall(*command.split()):.2f} s")
+        print(f"backup, 49 classes: {wall('backup', folder / 'backup'):.2f} s")
+
+        files = sorted((data / "sets").glob("*/*/*.opus"))
+        clips = [folder / "clips" / f"{number}.wav" for number in range(1000)]
+        clips[0].parent.mkdir()
+        for clip, index in zip(clips, np.linspace(0, len(files) - 1, len(clips), dtype=int), strict=True):
+            soundfile.write(clip, read_clip(files[index], RATE), RATE)
+        extractor, start = home.extractor, time.perf_counter()
+        list(on_every_core(lambda clip: embed_sound(extractor, clip), clips))
+        floor, whole = time.perf_counter() - start, wall("classify", folder / "clips", "--json")
+        print(
+            f"classify, 1,000 clips: {whole:.1f} s; decoding and embedding alone {floor:.1f} s ({whole / floor:.2f}x)"
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    for name in ("data", "peer", "default", "yamnet"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--runs", type=int, default=3)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        listening(arguments.data, arguments.peer, [arguments.yamnet, arguments.default], Path(scratch), arguments.runs)
+        commands(arguments.data, arguments.default, Path(scratch), arguments.runs)

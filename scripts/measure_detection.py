@@ -1,0 +1,138 @@
+"""Measure detection on scenes, at default settings. docs/detection.md gives the results.
+
+    python scripts/measure_detection.py BUNDLE SCENE... [--only plain,alone,no-room,corrections,day,idle]
+
+plain        every class and the room, with windows skipped and with every window computed
+alone        only the class `dog`, on the scenes that have one
+no-room      no background enrolled
+corrections  the false events of each first half are corrected, and the second half is heard before and after
+day          the stream is heard live, over and over, for --hours, so that the room is learned around the classes
+idle         an hour each of silence, noise, hum and clicks
+"""
+
+import argparse
+import dataclasses
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from edge_ffcac import Home, Listener
+from edge_ffcac.calibration.synthesis import coloured_noise
+from edge_ffcac.evaluation.scenes import Detection, Scene, detect, enrolled, match, read_scene, score
+from edge_ffcac.runtime.audio import stream_file
+from edge_ffcac.runtime.types import Float32
+
+RATE = 16_000
+Results = Iterator[tuple[str, Detection]]
+
+
+def read(path: Path) -> Float32:
+    return np.concatenate(list(stream_file(path, RATE)))
+
+
+def plain(home: Home, scene: Scene) -> Results:
+    yield "default", detect(home, scene)[0]
+    yield "every window", detect(home, scene, skip=False)[0]
+
+
+def corrections(home: Home, scene: Scene) -> Results:
+    stream = read(scene.stream)
+    middle = len(stream) // RATE // 10 * 5  # between two of the 5 s slots
+    idle = np.array_split(read(scene.idle), 2) if scene.idle else [stream[:1]] * 2
+    later = [
+        dataclasses.replace(s, start=s.start - middle, end=s.end - middle) for s in scene.truth if s.start >= middle
+    ]
+
+    def second_half() -> Detection:
+        false = len(match(list(home.listen(idle[1])), []))
+        quiet = Detection(idle_events=false, idle_hours=len(idle[1]) / RATE / 3600)
+        return score(list(home.listen(stream[middle * RATE :])), later) + quiet
+
+    yield "before corrections", second_half()
+    home.tune(learn_room=False)
+    verdicts = [(event.id, None) for event, _ in match(list(home.listen(idle[0], live=True)), [])]
+    for event, span in match(list(home.listen(stream[: middle * RATE], live=True)), scene.truth):
+        # As a user would: a sound of another class is named, and a second report of the right class is left alone.
+        really = next((s.label for s in scene.truth if s.start - 1.5 <= event.start <= s.end), None)
+        verdicts += [(event.id, really)] if not span and really != event.label else []
+    for event_id, label in verdicts:
+        home.correct(event_id, label)
+    yield "after corrections", second_half()
+    for event_id, _ in verdicts:
+        home.undo_correction(event_id)
+    home.tune(learn_room=True)
+
+
+def day(home: Home, scene: Scene, hours: float) -> Results:
+    stream, listener = read(scene.stream), Listener(home, live=True)
+    for _ in range(round(hours * 3600 * RATE / len(stream))):
+        listener.feed(stream)
+        home.keeper.wait_for_room()
+    listener.finish()
+    yield f"after {hours:g} h of learning", detect(home, scene)[0]
+    home.reset_room()
+
+
+def idle(home: Home, scene: Scene) -> Results:
+    rng, time = np.random.default_rng(1), np.arange(60 * RATE) / RATE
+
+    def hum() -> np.ndarray:
+        mains, tilt = rng.choice([50, 60]), rng.uniform(0.5, 2)
+        return sum(np.sin(2 * np.pi * mains * n * time) / n**tilt for n in range(1, 12)) + rng.normal(
+            0, 0.003, len(time)
+        )
+
+    minutes: dict[str, Callable[[], np.ndarray]] = {
+        "silence": lambda: 0 * time,
+        "noise": lambda: coloured_noise(rng, len(time)),
+        "hum": hum,
+        "clicks": lambda: 15 * (rng.random(len(time)) < 0.5 / RATE) + rng.normal(0, 0.003, len(time)),
+    }
+    for name, minute in minutes.items():
+        events = list(home.listen((0.05 * minute()).astype(np.float32) for _ in range(60)))
+        yield name, Detection(idle_events=len(match(events, [])), idle_hours=1)
+
+
+def measure(bundle: Path, scene: Scene, parts: list[str], hours: float) -> Results:
+    same_home = {"plain": plain, "corrections": corrections, "day": lambda *both: day(*both, hours), "idle": idle}
+    if chosen := [same_home[part] for part in parts if part in same_home]:
+        with enrolled(scene, bundle) as home:
+            for part in chosen:
+                yield from part(home, scene)
+    variants = {"no-room": dataclasses.replace(scene, room=None)}
+    if "dog" in scene.shots:
+        barks = [span for span in scene.truth if span.label == "dog"]
+        variants["alone"] = dataclasses.replace(scene, shots={"dog": scene.shots["dog"]}, truth=barks)
+    for name in set(variants) & set(parts):
+        with enrolled(variants[name], bundle) as home:
+            yield name, detect(home, variants[name])[0]
+
+
+def show(scene: str, name: str, detection: Detection) -> None:
+    row = detection.summary()
+    low, high = row.get("false_per_hour_interval", (0, 0))
+    print(
+        f"{scene:10} {name:24} F1 {row['f1']:.3f}  found {row['found']}/{row['true']}  false {row['false']}  "
+        f"prompt {row['prompt_share']:.0%}  idle {row['idle_events']} in {row['idle_hours']:.2f} h = "
+        f"{row.get('false_per_hour', 0):.1f}/h ({low:.1f} to {high:.1f})",
+        flush=True,
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("bundle", type=Path)
+    parser.add_argument("scenes", type=Path, nargs="+")
+    parser.add_argument("--only", default="plain,alone,no-room,corrections,day,idle")
+    parser.add_argument("--hours", type=float, default=24)
+    arguments = parser.parse_args()
+    pooled: dict[str, Detection] = {}
+    for folder in arguments.scenes:
+        for name, detection in measure(
+            arguments.bundle, read_scene(folder), arguments.only.split(","), arguments.hours
+        ):
+            show(folder.name, name, detection)
+            pooled[name] = pooled.get(name, Detection()) + detection
+    for name, detection in pooled.items():
+        show("pooled", name, detection)
