@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from edge_ffcac.cli.common import BackendOption, HomeOption, WeightsOption, show_progress
+from edge_ffcac.cli.common import BackendOption, HomeOption, WeightsOption, open_home, show_progress
 from edge_ffcac.cli.install import install
 from edge_ffcac.runtime.errors import FfcacError, import_extra
 
@@ -51,6 +51,9 @@ def export(
     settings = read_settings(config or [], options)
     if file := settings.pop("out", None):
         _check_writable(file)
+    else:
+        with open_home(home) as opened:
+            opened.revision()  # a home that cannot be read says so now
     pipeline = import_extra("edge_ffcac.export.pipeline", "export")
     with tempfile.TemporaryDirectory() as folder:
         path = file or Path(folder, "extractor.ffcac")

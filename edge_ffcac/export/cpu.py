@@ -3,6 +3,7 @@
 Convolutions stay in 8 bits from one to the next, with calibrated ranges. Linear layers find their range on each window.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from edge_ffcac.export.observe import observe_channels
 from edge_ffcac.runtime.types import Float32
 
 HEADROOM = 1.25  # over the calibrated range, for sounds that go further
+MAX_VIEWS = 4
 
 
 class Bytes(NamedTuple):
@@ -42,17 +44,17 @@ class _Convolutions:
         self._graph = graph
         self._bytes: dict[str, Bytes] = {}
         self._users = graph.consumers()
-        # A first convolution has too few input channels for the integer kernels to gain anything.
-        self._layers = [node for node in graph.nodes("Conv") if graph.shapes[node.inputs[0]][1] > 4]
-        sums = [node for node in graph.nodes("Add") if any(graph.source(name, "Conv") for name in node.inputs)]
-        names = [name for node in self._layers + sums for name in (node.inputs[0], self._activated(node))]
+        # The first convolution stays in FP32: it is cheap, and 8 bits are far too coarse for the spectrogram.
+        self._layers = [node for node in graph.nodes("Conv") if graph.shapes[node.inputs[0]][1] > MAX_VIEWS]
+        self._sums = [node for node in graph.nodes("Add") if any(graph.source(name, "Conv") for name in node.inputs)]
+        names = [node.inputs[0] for node in self._layers] + list(map(self._activated, self._layers + self._sums))
         self._seen = observe_channels(graph, names, spectra)
 
     def quantise(self) -> None:
         for node in self._graph.nodes("Conv", "Add"):
             if node in self._layers:
                 self._convolution(node)
-            elif node.op == "Add" and all(name in self._bytes for name in node.inputs):
+            elif node in self._sums and all(name in self._bytes for name in node.inputs):
                 inputs = (part for name in node.inputs for part in self._bytes[name])
                 self._define(self._activated(node), "QLinearAdd", *inputs, domain=ONNXRUNTIME_DOMAIN)
 
@@ -79,19 +81,20 @@ class _Convolutions:
 
     def _mapping(self, name: str) -> tuple[str, str]:
         """The scale and zero point. A range from zero does a ReLU's work, and one that ends at 6 a ReLU6's."""
-        low, high = (
-            HEADROOM * float(x) for x in (self._seen[name].low.min(initial=0), self._seen[name].high.max(initial=1e-6))
-        )
-        if clip := self._graph.source(name, "Clip"):
-            high = min(high, float(self._graph.constants[clip.inputs[2]]))
+        seen = self._seen[name]
+        low = HEADROOM * float(seen.low.min(initial=0))
+        high = min(HEADROOM * float(seen.high.max(initial=1e-6)), self._ceiling(name) or math.inf)
         step = (high - low) / 255
         return self._graph.constant(step, np.float32), self._graph.constant(round(-low / step), np.uint8)
 
     def _activated(self, node: Node) -> str:
         """The node's result, after its ReLU or ReLU6 if it has one."""
         users = self._users[node.output]
-        if len(users) == 1 and (
-            users[0].op == "Relu" or (users[0].op == "Clip" and self._graph.constants[users[0].inputs[1]] == 0)
-        ):
-            return users[0].output
-        return node.output
+        return users[0].output if len(users) == 1 and self._ceiling(users[0].output) else node.output
+
+    def _ceiling(self, name: str) -> float | None:
+        """6 for what a ReLU6 gives, infinity for what a ReLU gives, and None for anything else."""
+        if clip := self._graph.source(name, "Clip"):
+            bounds = [self._graph.constants.get(bound) for bound in clip.inputs[1:]]
+            return 6.0 if bounds == [0, 6] else None
+        return math.inf if self._graph.source(name, "Relu") else None

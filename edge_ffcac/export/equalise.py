@@ -17,6 +17,7 @@ def equalise(graph: Graph, spectra: Float32) -> None:
         layers = [node for node in users[name] if node.op == LINEAR]
         weights = [graph.constants[node.inputs[1]] for node in layers]
         norm = graph.source(name, "LayerNormalization") if layers == users[name] else None
+        norm = norm if norm and len(norm.inputs) == 3 else None  # one with no offset has nowhere to put the centre
         # Centring is free inside a LayerNorm, and nearly so on the single row that enters a head.
         centred = norm is not None or len(graph.shapes[layers[0].output]) == 2
         centre = seen.mean * centred

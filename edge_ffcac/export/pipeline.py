@@ -23,7 +23,7 @@ from edge_ffcac.runtime.extractor import Extractor
 from edge_ffcac.runtime.frontend import spectrograms
 from edge_ffcac.runtime.manifest import Manifest
 from edge_ffcac.runtime.types import Float32, Progress, no_progress
-from edge_ffcac.training.checkpoint import load_checkpoint
+from edge_ffcac.training.checkpoint import background_count, load_checkpoint
 
 KINDS = {"fp32": ("fp32",), "fp16": ("fp16", "cpu"), "int8": ("int8", "fp16", "cpu")}
 TITLES = {"fp32": "FP32 graph", "fp16": "GPU FP16 graph", "int8": "GPU INT8 graph", "cpu": "CPU INT8 graph"}
@@ -31,7 +31,6 @@ ADVICE = {"fp32": "Please report this.", "int8": "Try another --range, --calibra
 
 # Each pass over calibration sound takes fewer windows of a costly network, so that an export stays a matter of minutes.
 AST_WINDOWS = 400
-BACKGROUND_MACS, BACKGROUND_WINDOWS = 1e12, (96, CALIBRATION_WINDOWS)
 SAMPLE_MACS, SAMPLE_WINDOWS = 3e10, (16, 96)
 REFERENCES = 16
 
@@ -59,12 +58,13 @@ def export_bundle(
     else:
         network = load_checkpoint(checkpoint)
         graphs = _trace(network, progress)
-        count = count or _affordable(graphs, BACKGROUND_MACS, BACKGROUND_WINDOWS)
+        count = count or background_count(network)
         windows = calibration_windows(count, network.window_samples, network.sample_rate, calibration, progress)
         embeddings = _embed(network.extractor(), windows, progress)
 
     # Ranges come from the first windows and parity from the last, which the ranges have therefore never seen.
-    sample = min(_affordable(graphs, SAMPLE_MACS, SAMPLE_WINDOWS), len(windows) // 2)
+    macs = sum(graph.total_macs() for graph in graphs)
+    sample = min(int(np.clip(SAMPLE_MACS / macs, *SAMPLE_WINDOWS)), len(windows) // 2)
     blocks = [
         Variants(spec.name, graph, spectrograms(spec.views, windows[:sample]), range_method, progress)
         for spec, graph in zip(network.manifest.blocks, graphs, strict=True)
@@ -81,16 +81,12 @@ def export_bundle(
     manifest = dataclasses.replace(network.manifest, notes=notes)
     arrays = {REFERENCE_WINDOWS: windows[-REFERENCES:], REFERENCE_EMBEDDINGS: embeddings[-REFERENCES:]}
     write_bundle(out, manifest, models, {**arrays, BACKGROUND: embeddings.astype(np.float16)})
-    return ExportReport(manifest, sum(graph.total_macs() for graph in graphs), reports)
+    return ExportReport(manifest, macs, reports)
 
 
 def _trace(network: Network, progress: Progress) -> list[Graph]:
     progress("Tracing the network", 0, 0)
     return [trace(block, network.window_samples) for block in network.blocks]
-
-
-def _affordable(graphs: list[Graph], macs: float, limits: tuple[int, int]) -> int:
-    return int(np.clip(macs / sum(graph.total_macs() for graph in graphs), *limits))
 
 
 def _embed(extractor: Extractor, windows: Float32, progress: Progress) -> Float32:

@@ -21,7 +21,8 @@ class GraphReport:
         share = f", {self.int8_share:.0%} of its MACs in INT8" if self.int8_share else ""
         lines = [f"{self.title}: {self.size_bytes / 1e6:.1f} MB{share}", f"  against torch: {self.parity}"]
         for block, layers in self.left_in_float.items():
-            names = ", ".join(name.removeprefix("backbone.") for name in layers)
+            # A convolution takes the name of the batch norm that was folded into it.
+            names = ", ".join(name.removeprefix("backbone.").removesuffix(".normalization") for name in layers)
             lines += textwrap.wrap(f"  left in float in {block}: {names}", 110, subsequent_indent="    ")
         return "\n".join(lines)
 

@@ -11,7 +11,7 @@ def simplify(graph: Graph) -> None:
     users = graph.consumers()
     for node in graph.nodes("Conv", "Gemm", "MatMul"):
         weight = graph.constants.get(node.inputs[1])
-        if weight is None:
+        if weight is None or (node.op == "MatMul" and weight.ndim != 2):
             continue
         if node.op == "MatMul":
             _absorb_bias(graph, node, users[node.output])

@@ -56,9 +56,13 @@ def examine(home: Home, backend: str, progress: Progress) -> Iterator[Finding]:
     if state.status == "problem":
         return
     yield (bundle := _bundle(home))
-    # A broken onnxruntime would end this process too.
-    if bundle.status != "problem" and cpu.status == "ok":
+    if bundle.status == "problem":
+        return
+    if cpu.status == "ok":
         yield from _running(home, gpu if backend != "cpu" else None, progress)
+    elif gpu:  # stepping down to a broken onnxruntime would end this process too
+        with Home(home.path, "tensorrt") as strict:
+            yield from _running(strict, gpu, progress)
 
 
 def _problem(topic: str, text: object, mend: str) -> Finding:

@@ -126,9 +126,9 @@ def test_a_presets_paths_start_from_its_own_folder(tmp_path):
         (["--checkpoint", ".", "--window", "2"], "Leave out"),
     ],
 )
-def test_a_mistake_is_named_before_any_work(arguments, words):
+def test_a_mistake_is_named_before_any_work(arguments, words, tmp_path):
     with pytest.raises(FfcacError, match=words):
-        command("export", *arguments)
+        command("export", *arguments, "--home", tmp_path)
 
 
 def test_install_refuses_a_cpu_graph_that_is_wrong_or_unreadable(narrow, tmp_path):

@@ -35,6 +35,8 @@ def build_engine(graph: bytes, timings: bytes, progress: Callable[[int, int], No
                 child.wait()
             finally:
                 child.kill()
+        if child.returncode == -signal.SIGINT:  # Ctrl-C reaches both processes, and is not a failure of the build
+            raise KeyboardInterrupt
         if child.returncode < 0:
             advice = ", which usually means that memory ran out" if child.returncode == -signal.SIGKILL else ""
             raise BackendError(f"TensorRT's builder died ({signal.strsignal(-child.returncode)}){advice}.")
@@ -92,4 +94,5 @@ def _monitor(trt: Any) -> Any:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     _build()

@@ -38,6 +38,7 @@ def open_backend(
             if choice == "tensorrt":
                 raise BackendError(f"{error} See `edge-ffcac doctor`, or leave out --backend tensorrt.") from error
             log.warning("%s Using the CPU instead. See `edge-ffcac doctor`.", error)
+            verify = True  # `install` may have seen only the GPU
     kind = _kinds(bundle, CPU_GRAPHS)[0]
     backend = open_bundle_on_cpu(bundle, kind)
     if verify:
