@@ -17,7 +17,7 @@ from edge_ffcac.runtime.model import save_model
 from edge_ffcac.runtime.parallel import on_every_core
 from edge_ffcac.runtime.recordings import is_silent, read_flac
 from edge_ffcac.runtime.ridge import Ridge
-from edge_ffcac.runtime.shots import ShotRows, embed_shot
+from edge_ffcac.runtime.shots import ShotRows, class_rows, embed_shot
 from edge_ffcac.runtime.state import Clip, State
 from edge_ffcac.runtime.thresholds import assess
 from edge_ffcac.runtime.types import Float32, Progress
@@ -38,11 +38,16 @@ def refresh(state: State, bundle: Bundle, get_extractor: Callable[[], Extractor]
         return
 
     progress("Solving", 0, 0)
+    classes: dict[str, list[int]] = {}
+    for clip in shots:
+        classes.setdefault(str(clip.key), []).append(clip.id)
+    for ids in classes.values():
+        embedded |= zip(ids, class_rows([embedded[clip_id] for clip_id in ids]), strict=True)
     built_in = bundle.array(BACKGROUND)
     room = np.concatenate([built_in[:0].astype(np.float16), *(embedded[c.id].rows for c in clips if c.kind == "room")])
     wrong = [embedded[clip.id] for clip in clips if clip.kind == "wrong"]
     # Equations 8 and 9 can only add. If a shot has gone or a pool's weight has moved, G and C are summed afresh.
-    terms = {f"{clip.id} {clip.key} {sources[clip.id]}": clip for clip in shots}
+    terms = {f"{clip.id} {clip.key} {len(embedded[clip.id].rows)} {sources[clip.id]}": clip for clip in shots}
     pools = json.dumps([bundle.path.name, [(c.id, sources[c.id]) for c in clips if c.kind != "shot"]])
     summed = set(state.get("summed", []))
     ridge = _load_ridge(state, pools, manifest.width) if summed <= terms.keys() else None
@@ -54,7 +59,7 @@ def refresh(state: State, bundle: Bundle, get_extractor: Callable[[], Extractor]
             learner.add_background(mistake.rows, mistake.weights * WRONG.share(len(wrong)))
     for term, clip in terms.items():
         learner.add(str(clip.key), embedded[clip.id], summed=term in summed)
-    learner.ridge.targets = {key: learner.ridge.targets[key] for key in dict.fromkeys(str(c.key) for c in shots)}
+    learner.ridge.targets = {key: learner.ridge.targets[key] for key in classes}
     if summed != terms.keys():
         state.put("summed", list(terms))
         _save_ridge(state, pools, learner.ridge)
@@ -66,7 +71,7 @@ def refresh(state: State, bundle: Bundle, get_extractor: Callable[[], Extractor]
         learner.add_background(rows, LEARNED.share(len(rows)))
         solution = learner.solve(like=solution)
     classifier = learner.classifier(solution)
-    save_model(state, classifier, assess(learner, solution, classifier, [c.id for c in shots], [built_in, room]))
+    save_model(state, classifier, assess(learner, solution, classifier, [c.id for c in shots], [built_in, room], wrong))
 
 
 def _sources(clips: Sequence[Clip], identity: str) -> dict[int, str]:
@@ -107,7 +112,7 @@ def _embed(
     )
     for done, (clip, rows) in enumerate(zip(stale, on_every_core(lambda job: _embed_clip(*job), jobs), strict=True)):
         progress("Learning", done, len(stale))
-        state.save(f"rows {clip.id}", sources[clip.id], [rows.rows, rows.weights, rows.timing], clip)
+        state.save(f"rows {clip.id}", sources[clip.id], list(vars(rows).values()), clip)
         embedded[clip.id] = rows
     return embedded
 

@@ -32,7 +32,7 @@ class Pool:
 BUILT_IN = Pool(each=0.1, total=60)  # for each window
 ROOM = Pool(each=0.1, total=60)
 LEARNED = Pool(each=0.05, total=10)
-WRONG = Pool(each=2, total=60)  # for each correction
+WRONG = Pool(each=1.5, total=60)  # for each correction
 
 
 @dataclass(frozen=True)

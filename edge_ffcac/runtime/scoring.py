@@ -12,7 +12,7 @@ from edge_ffcac.runtime.recordings import is_silent
 from edge_ffcac.runtime.tracking import HOLD
 from edge_ffcac.runtime.types import Float32
 
-WAKE = 0.35  # of a threshold: what the first backbone alone must reach to wake the others
+WAKE = 0.45  # of a threshold: what the first backbone alone must reach to wake the others
 LONGEST_SKIP = 16  # windows, so that a sound that creeps in is still heard
 
 

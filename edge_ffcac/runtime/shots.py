@@ -1,8 +1,8 @@
-"""The rows that one shot adds to the ridge: its own windows, and more of them shifted and mixed into the room."""
+"""The rows that one shot adds to the ridge: its own windows, more of them mixed into the room, and transposed ones."""
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.random import Generator
@@ -12,12 +12,19 @@ from edge_ffcac.runtime.clips import STEPS_PER_SECOND, activity, clip_windows
 from edge_ffcac.runtime.extractor import Extractor
 from edge_ffcac.runtime.manifest import Manifest
 from edge_ffcac.runtime.recordings import to_pcm
+from edge_ffcac.runtime.resampler import Resampler
 from edge_ffcac.runtime.types import Float32, Float64
 
-MIXED_WINDOWS = 12
+MIXED_WINDOWS = 10
 MIXED_SHARE = 0.5  # of a shot's weight
 SNR_RANGE_DB = (3, 27)
 PAUSE_SECONDS = 0.15  # a shorter gap is part of the sound
+
+STRETCHES = (0.7, 0.85, 1.2, 1.45)  # of the length, and so about 6 and 3 semitones up and down
+PLACES = (0.12, 0.55)  # how far into each stretched copy its two windows lie
+TRANSPOSED_SHARE = 0.4  # of a shot's weight, in a class whose pitch varies
+VARIED_PAIRS = 0.15  # of a class's pairs of shots must come nearer by transposing one
+MOST_COMPARED = 20
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,7 @@ class ShotRows:
     rows: NDArray[np.float16]  # (n, width)
     weights: Float32  # (n,), and they sum to one, so that a long shot counts no more than a short one
     timing: Float32  # the seconds of its longest unbroken sound, and of its longest pause
+    transposed: NDArray[np.float16] = field(default_factory=lambda: np.empty((0, 0), np.float16))  # not yet in `rows`
 
     def weighted(self) -> Float64:
         """The rows as they enter G."""
@@ -41,11 +49,58 @@ def embed_shot(extractor: Extractor, samples: Float32, rooms: Sequence[Float32] 
     manifest = extractor.manifest
     windows, weights = clip_windows(manifest, samples)
     power = activity(samples, manifest.sample_rate)
-    if manifest.recipe.augment and power.any():
-        rng = np.random.default_rng(list(hashlib.sha256(to_pcm(samples)[0].tobytes()).digest()))
-        windows = np.concatenate([windows, _mix(manifest, samples - samples.mean(), power, rooms, rng)])
-        weights = np.concatenate([weights * (1 - MIXED_SHARE), np.full(MIXED_WINDOWS, MIXED_SHARE / MIXED_WINDOWS)])
-    return ShotRows(extractor.embed(windows).astype(np.float16), weights.astype(np.float32), _timing(power))
+    if not (manifest.recipe.augment and power.any()):
+        return ShotRows(extractor.embed(windows).astype(np.float16), weights, _timing(power))
+    rng = np.random.default_rng(list(hashlib.sha256(to_pcm(samples)[0].tobytes()).digest()))
+    centred = samples - samples.mean()
+    parts = [
+        windows,
+        _mix(manifest, centred, power, rooms, rng),
+        *(_transpose(manifest, centred, s) for s in STRETCHES),
+    ]
+    weights = np.concatenate([weights * (1 - MIXED_SHARE), np.full(MIXED_WINDOWS, MIXED_SHARE / MIXED_WINDOWS)])
+    rows, transposed = np.split(extractor.embed(np.concatenate(parts)).astype(np.float16), [len(weights)])
+    return ShotRows(rows, weights.astype(np.float32), _timing(power), transposed)
+
+
+def class_rows(shots: Sequence[ShotRows]) -> list[ShotRows]:
+    """One class's shots as they are enrolled: with their transposed copies only if the shots show that pitch varies.
+
+    It does for an instrument or a bark. For one voice or one doorbell, pitch is part of what the class is.
+    """
+    if not _pitch_varies(shots[:MOST_COMPARED]):
+        return list(shots)
+    count = len(shots[0].transposed)
+    extra = np.full(count, TRANSPOSED_SHARE / count, np.float32)
+    return [
+        ShotRows(
+            np.concatenate([s.rows, s.transposed]),
+            np.concatenate([s.weights * (1 - TRANSPOSED_SHARE), extra]),
+            s.timing,
+        )
+        for s in shots
+    ]
+
+
+def _pitch_varies(shots: Sequence[ShotRows]) -> bool:
+    if len(shots) < 2 or not all(len(shot.transposed) for shot in shots):
+        return False
+    plain = _unit(np.array([s.weights[:-MIXED_WINDOWS] @ s.rows[:-MIXED_WINDOWS].astype(np.float32) for s in shots]))
+    copies = np.array([shot.transposed for shot in shots], np.float32).reshape(
+        len(shots), len(STRETCHES), len(PLACES), -1
+    )
+    nearer = (_unit(copies.sum(axis=2)) @ plain.T).max(axis=1) > plain @ plain.T
+    return bool(nearer[~np.eye(len(shots), dtype=bool)].mean() >= VARIED_PAIRS)
+
+
+def _unit(rows: Float32) -> Float32:
+    return rows / np.linalg.norm(rows, axis=-1, keepdims=True)
+
+
+def _transpose(manifest: Manifest, samples: Float32, stretch: float) -> Float32:
+    rate = manifest.sample_rate
+    windows, weights = clip_windows(manifest, Resampler(rate, round(rate * stretch)).convert(samples))
+    return windows[np.searchsorted(weights.cumsum(), PLACES)]
 
 
 def _timing(power: Float32) -> Float32:

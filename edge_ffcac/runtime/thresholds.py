@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from edge_ffcac.runtime.classifier import Classifier
 from edge_ffcac.runtime.learner import Learner, Solution
 from edge_ffcac.runtime.model import Assessment
-from edge_ffcac.runtime.shots import PAUSE_SECONDS
+from edge_ffcac.runtime.shots import PAUSE_SECONDS, ShotRows
 from edge_ffcac.runtime.types import Float32
 from edge_ffcac.runtime.validation import held_out
 
 # threshold = BASE + HELD_OUT x the class's held-out score + BACKGROUND x the background's highest scores
-BASE, HELD_OUT, BACKGROUND = 0.16, 0.25, 0.7
+BASE, HELD_OUT, BACKGROUND = 0.25, 0.15, 0.7
+CORRECTED_MARGIN = 1.05
 BACKGROUND_QUANTILE = 0.998
 USUAL_HELD_OUT = 0.4  # for a class with one shot
 GOOD_WINDOW = 0.75  # a listener gets several windows of a sound, and needs only one
@@ -29,6 +30,7 @@ def assess(
     classifier: Classifier,
     shot_ids: Sequence[int],
     backgrounds: Sequence[NDArray[np.floating]],
+    mistakes: Sequence[ShotRows] = (),
 ) -> Assessment:
     lessons, count = learner.lessons(), len(classifier.labels)
     weights = learner.ridge.solve_with(solution.factor)
@@ -61,6 +63,10 @@ def assess(
         thresholds = np.maximum((noise + typical) / 2, 1.05 * noise)
     else:
         thresholds = BASE + HELD_OUT * np.where(alone, USUAL_HELD_OUT, each_class(mean).clip(0)) + BACKGROUND * noise
+    for mistake in mistakes:  # a sound that the user called wrong must not be reported again
+        thresholds = np.maximum(
+            thresholds, CORRECTED_MARGIN * classifier.scores(mistake.rows.astype(np.float32)).max(axis=0)
+        )
     burst, pause = (np.array([np.median(values[shots]) for shots in members]) for values in (bursts, pauses))
     shortest = np.array([bursts[shots].min() for shots in members])
     brief = (burst < BRIEF_SECONDS) & (pause < PAUSE_SECONDS)

@@ -14,8 +14,8 @@ Lesson = tuple[int, ShotRows]
 """A shot, after the column of its class."""
 
 SHOTS_AT_ONCE = 40
-PENALTIES = 0.15 * 3.0 ** np.arange(-5, 6)  # for embeddings of length one; the search starts in the middle
-CAUTION = 0.95  # a smaller lambda must win by this much: no shot tests what it does with unknown sound
+PENALTIES = 0.1 * 3.0 ** np.arange(-5, 6)  # for embeddings of length one; the search starts in the middle
+CAUTION = 0.98  # a smaller lambda must win by this much: no shot tests what it does with unknown sound
 RELEVANCE_ROUNDS = 4
 RELEVANCE_RANGE = (0.05, 20.0)
 RELEVANCE_NOISE = 0.03
