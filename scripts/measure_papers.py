@@ -27,15 +27,15 @@ RUNS = {
 # A run, what is scored on its base split, and by which classifiers.
 SCORINGS = [
     ("speakers-perturbed", "torch", "linear ridge device"),
-    ("speakers-perturbed", "exported", "linear ridge device"),
-    ("notes-fusion", "torch", "prototypes ridge"),
-    ("notes-fusion", "exported", "prototypes ridge"),
-    ("notes-last", "torch", "prototypes ridge"),
     ("speakers-two-views", "torch", "linear ridge"),
     ("speakers-one-view", "torch", "linear ridge"),
+    ("notes-fusion", "torch", "prototypes ridge"),
+    ("notes-last", "torch", "prototypes ridge"),
+    ("speakers-perturbed", "exported", "linear ridge device"),
     ("speakers-fusion", "exported", "prototypes ridge"),
-    ("notes-fusion", "default", "device"),
     ("speakers-perturbed", "default", "device"),
+    ("notes-fusion", "exported", "prototypes ridge"),
+    ("notes-fusion", "default", "device"),
     ("speakers-fusion", "default", "device"),
 ]
 DRAWS, DEFAULT_DRAWS = 20, 10

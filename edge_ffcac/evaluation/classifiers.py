@@ -11,6 +11,7 @@ from edge_ffcac.evaluation.splits import Lesson
 from edge_ffcac.runtime.errors import import_extra
 from edge_ffcac.runtime.learner import Learner
 from edge_ffcac.runtime.ridge import Ridge
+from edge_ffcac.runtime.shots import class_rows
 from edge_ffcac.runtime.types import Float32, Float64
 
 PENALTIES = 10.0 ** np.arange(-8, 9)
@@ -36,7 +37,7 @@ class Device:
     def learn(self, session: Sequence[Lesson]) -> Scorer:
         for lesson in session:
             self.labels.append(lesson.label)
-            for rows in self.embeddings.shots(lesson.shots):
+            for rows in class_rows(self.embeddings.shots(lesson.shots)):
                 self.learner.add(lesson.label, rows)
         classifier = self.learner.fit()
         order = [classifier.labels.index(label) for label in self.labels]

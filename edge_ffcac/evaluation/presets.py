@@ -23,7 +23,8 @@ def read_options(
     """Checked values for the dataclass `kind`. An option that is None was not given."""
     values: dict[str, Any] = {}
     if preset:
-        document = read_toml(preset)
+        if not (document := read_toml(preset)):
+            raise FfcacError(f"{preset} holds no settings. Expected a table such as [{table}].")
         check_keys(document, ("train", "evaluate", "export"), str(preset))
         common = _as_table(document.get(table, {}), f"{table} in {preset}")
         special = {layout.name: common.pop(layout.name, {}) for layout in LAYOUTS}

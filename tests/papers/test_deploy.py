@@ -63,6 +63,13 @@ def test_the_device_enrolls_and_hears_new_classes(deployed, command, write_note,
     home = ["--home", deployed[1]]
     command("enroll", "--background", tmp_path / "room.wav", *home)
     command("enroll", tmp_path / "shots", *home)
+    # Models with seeded weights score synthesised background above the notes, so the thresholds are set by hand.
+    low, high, quiet = command(
+        "classify", *sorted(tmp_path.glob("later/*/0.wav"), reverse=True), tmp_path / "room.wav", "--json", *home
+    )
+    for label, result in (("low", low), ("high", high)):
+        assert next(iter(result["scores"])) == label
+        command("tune", label, "--threshold", 0.4 * result["scores"][label] + 0.6 * quiet["scores"][label], *home)
     events = command("listen", tmp_path / "stream.wav", "--json", *home)
     assert [(event["label"], round(event["start"])) for event in events if event["event"] == "start"] == [
         ("low", 3),

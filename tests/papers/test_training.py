@@ -133,6 +133,7 @@ def test_a_damaged_or_newer_run_is_named(short_run, tmp_path):
     [
         ("[train]\nepoch = 3", "Did you mean 'epochs'"),
         ("[trian]\nepochs = 3", "Did you mean 'train'"),
+        ("", "holds no settings"),
         ("train = 3", "Expected a table"),
         ('[train]\nepochs = "3"', "Expected a whole number"),
         ("[train]\nepochs = true", "Expected a whole number"),
