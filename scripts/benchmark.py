@@ -70,9 +70,10 @@ def listening(data: Path, model: Path, bundles: list[Path], folder: Path, runs: 
                 samples = soundfile.read(idle, 300 * RATE, dtype="float32")[0]
                 footprints = [speed.footprint(samples, *options, "--live") for _ in range(runs)]
                 print(
-                    f"{name}, {home.bundle.manifest.name}: CPU seconds an hour: peer {peer:.1f}, skipping {skipping:.1f} "
-                    f"({skipping / peer:.2f}x), every window {every:.1f} ({every / peer:.2f}x); ready in "
-                    f"{statistics.median(f.ready_seconds for f in footprints):.2f} s; {footprints[-1].peak_megabytes:.0f} MB"
+                    f"{name}, {home.bundle.manifest.name}: CPU seconds an hour: peer {peer:.1f}, "
+                    f"skipping {skipping:.1f} ({skipping / peer:.2f}x), every window {every:.1f} ({every / peer:.2f}x); "
+                    f"ready in {statistics.median(f.ready_seconds for f in footprints):.2f} s; "
+                    f"{footprints[-1].peak_megabytes:.0f} MB"
                 )
 
 

@@ -90,8 +90,9 @@ def classes(path: Path, count: int) -> None:
         footprint = speed.footprint(room, "--home", path)
         print(
             f"{size} classes: {each:.2f} s of CPU each in bulk; one more {last.wall_seconds:.1f} s "
-            f"({last.cpu_seconds:.1f} s of CPU); state {(path / 'state.db').stat().st_size / 1e6:.0f} MB; listen ready in "
-            f"{footprint.ready_seconds:.2f} s, {footprint.peak_megabytes:.0f} MB, {hour:.1f} s of CPU an hour"
+            f"({last.cpu_seconds:.1f} s of CPU); state {(path / 'state.db').stat().st_size / 1e6:.0f} MB; "
+            f"listen ready in {footprint.ready_seconds:.2f} s, {footprint.peak_megabytes:.0f} MB, "
+            f"{hour:.1f} s of CPU an hour"
         )
 
 

@@ -13,7 +13,7 @@ from edge_ffcac.runtime.events import Event, utc_now
 from edge_ffcac.runtime.room import RoomSampler
 from edge_ffcac.runtime.scoring import Scorer
 from edge_ffcac.runtime.store import Snapshot
-from edge_ffcac.runtime.tracking import Step, Tracker
+from edge_ffcac.runtime.tracking import HOLD, Step, Tracker
 from edge_ffcac.runtime.types import Float32
 
 if TYPE_CHECKING:
@@ -151,7 +151,7 @@ class Listener:
         if self._live:
             self._recent.append(window[-self._hop :].copy() if begins else window.copy())
         events = []
-        if verdict.nearness > 0 or self._tracker.tracks:
+        if verdict.nearness >= HOLD or self._tracker.tracks:
             events = self._report(self._tracker.step(verdict.scores, lambda: self._locate(window, begins)))
             for track in self._tracker.tracks.values():
                 if track.id in self._unkept and self._now() > track.start + KEPT_SECONDS + KEPT_MARGIN_SECONDS:

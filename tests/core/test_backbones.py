@@ -23,6 +23,7 @@ def as_published(view):
     return dataclasses.replace(view, peak=None, remove_dc=False)
 
 
+@pytest.mark.filterwarnings("ignore:.*experimental_preserve_all_tensors")
 @pytest.mark.parametrize("label", ["dog", "siren", "clapping"])
 def test_yamnet_matches_litert(weights, shots, label):
     samples = read_clip(shots[label][0], 16000)

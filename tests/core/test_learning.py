@@ -1,13 +1,14 @@
 """Properties of the ridge and its cross-validation, on random rows."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_ffcac.runtime.learner import BUILT_IN, Learner
 from edge_ffcac.runtime.manifest import BlockSpec, Group, Manifest
 from edge_ffcac.runtime.ridge import Ridge
-from edge_ffcac.runtime.shots import ShotRows
+from edge_ffcac.runtime.shots import MIXED_WINDOWS, PLACES, STRETCHES, ShotRows, class_rows
 from edge_ffcac.runtime.validation import PENALTIES, held_out, relevance
 
 WIDTH = 24
@@ -85,3 +86,19 @@ def test_the_group_that_tells_the_classes_apart_counts_more(seed):
 @given(st.integers(1, 10**7))
 def test_a_pool_of_background_has_a_bounded_weight(count):
     assert 0 < count * BUILT_IN.share(count) <= BUILT_IN.total * (1 + 1e-12)
+
+
+@pytest.mark.parametrize(("pitches", "transposed"), [([0, 0, 0], False), ([0, 1, 3], True), ([1], False)])
+def test_transposed_copies_are_enrolled_only_where_pitch_varies(pitches, transposed):
+    def at(pitch, rows):
+        return np.tile(np.eye(WIDTH, dtype="f2")[pitch], (rows, 1))
+
+    rows = 1 + MIXED_WINDOWS
+    copies = [np.concatenate([at(pitch + step, len(PLACES)) for step in (2, 1, -1, -2)]) for pitch in pitches]
+    shots = [
+        ShotRows(at(p, rows), np.full(rows, 1 / rows, "f4"), np.zeros(2), c)
+        for p, c in zip(pitches, copies, strict=True)
+    ]
+    for shot in class_rows(shots):
+        assert len(shot.rows) == rows + transposed * len(STRETCHES) * len(PLACES)
+        assert shot.weights.sum() == pytest.approx(1)

@@ -65,7 +65,8 @@ def test_silence_noise_hum_and_clicks_give_no_event(taught_once, kind):
 
 def test_a_knock_a_long_siren_and_a_beeping_alarm_are_one_event_each(taught, shots, in_room):
     rng = np.random.default_rng(0)
-    taught.enroll({name: [in_a_room(rng, 4, [(0.5, name)]) for _ in range(5)] for name in ("knock", "smoke alarm")})
+    knocks = [in_room(2, (1, knock(rng)[:3200])) for _ in range(5)]
+    taught.enroll({"knock": knocks, "smoke alarm": [in_a_room(rng, 4, [(0.5, "smoke alarm")]) for _ in range(5)]})
     siren = np.tile(read_clip(shots["siren"][0], RATE), 12)
     alarm = np.concatenate([in_a_room(rng, 3, [(0, "smoke alarm")]) for _ in range(5)])
     events = ends(taught.listen(in_room(95, (3, knock(rng)[:3200]), (8, siren), (75, alarm))))
