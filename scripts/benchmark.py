@@ -71,7 +71,8 @@ def listening(data: Path, model: Path, bundles: list[Path], folder: Path, runs: 
                 footprints = [speed.footprint(samples, *options, "--live") for _ in range(runs)]
                 print(
                     f"{name}, {home.bundle.manifest.name}: CPU seconds an hour: peer {peer:.1f}, "
-                    f"skipping {skipping:.1f} ({skipping / peer:.2f}x), every window {every:.1f} ({every / peer:.2f}x); "
+                    f"skipping {skipping:.1f} ({skipping / peer:.2f}x), "
+                    f"every window {every:.1f} ({every / peer:.2f}x); "
                     f"ready in {statistics.median(f.ready_seconds for f in footprints):.2f} s; "
                     f"{footprints[-1].peak_megabytes:.0f} MB"
                 )

@@ -1,10 +1,9 @@
 """One SQLite file that is never left half changed, and never overwritten when it cannot be read."""
 
-import os
 import sqlite3
 import stat
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,7 +25,7 @@ class Schema:
     version: int
     statements: tuple[str, ...]
     remedy: str  # what to do about a damaged file
-    page_bytes: int = 16384
+    layout: str  # pragmas that hold from when the file is made
 
 
 def private_mode(folder: Path) -> int:
@@ -36,7 +35,7 @@ def private_mode(folder: Path) -> int:
 
 @contextmanager
 def transaction(
-    path: Path, schema: Schema, write: bool = False, wait: float = WRITER_WAIT_SECONDS
+    path: Path, schema: Schema, write: bool = False, wait: float = WRITER_WAIT_SECONDS, compact: bool = False
 ) -> Iterator[sqlite3.Connection]:
     """One consistent view. Writers take turns, and readers wait only while a writer commits.
 
@@ -52,7 +51,7 @@ def transaction(
                 for setting in WRITER_SETTINGS:
                     connection.execute(f"PRAGMA {setting}")
                 if not path.stat().st_size:
-                    connection.executescript(f"PRAGMA page_size = {schema.page_bytes}; PRAGMA auto_vacuum = FULL;")
+                    connection.executescript(schema.layout)
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             if not _is_new(connection, path, schema):
                 yield connection
@@ -62,6 +61,8 @@ def transaction(
                 with closing(sqlite3.connect(":memory:")) as empty:
                     yield _lay_out(empty, schema)
             connection.execute("COMMIT")
+            if compact:
+                connection.execute("VACUUM")
     except sqlite3.DatabaseError as error:
         raise _explain(error, path, schema) from error
 
@@ -69,12 +70,9 @@ def transaction(
 def _create(path: Path) -> None:
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
     mode = private_mode(path.parent)
-    # Not open and close: closing any descriptor of a file drops the locks that other threads hold on it.
-    try:
-        os.mknod(path, mode)
-    except FileExistsError:
-        return
-    path.chmod(mode)
+    with suppress(FileExistsError):
+        path.touch(mode, exist_ok=False)
+        path.chmod(mode)  # whatever the umask
 
 
 def _is_new(connection: sqlite3.Connection, path: Path, schema: Schema) -> bool:

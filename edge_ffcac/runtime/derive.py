@@ -47,7 +47,10 @@ def refresh(state: State, bundle: Bundle, get_extractor: Callable[[], Extractor]
     room = np.concatenate([built_in[:0].astype(np.float16), *(embedded[c.id].rows for c in clips if c.kind == "room")])
     wrong = [embedded[clip.id] for clip in clips if clip.kind == "wrong"]
     # Equations 8 and 9 can only add. If a shot has gone or a pool's weight has moved, G and C are summed afresh.
-    terms = {f"{clip.id} {clip.key} {len(embedded[clip.id].rows)} {sources[clip.id]}": clip for clip in shots}
+    terms = {
+        f"{clip.id} {clip.key} {len(embedded[clip.id].rows)} {embedded[clip.id].share} {sources[clip.id]}": clip
+        for clip in shots
+    }
     pools = json.dumps([bundle.path.name, [(c.id, sources[c.id]) for c in clips if c.kind != "shot"]])
     summed = set(state.get("summed", []))
     ridge = _load_ridge(state, pools, manifest.width) if summed <= terms.keys() else None
@@ -112,7 +115,7 @@ def _embed(
     )
     for done, (clip, rows) in enumerate(zip(stale, on_every_core(lambda job: _embed_clip(*job), jobs), strict=True)):
         progress("Learning", done, len(stale))
-        state.save(f"rows {clip.id}", sources[clip.id], list(vars(rows).values()), clip)
+        state.save(f"rows {clip.id}", sources[clip.id], [rows.rows, rows.weights, rows.timing, rows.transposed], clip)
         embedded[clip.id] = rows
     return embedded
 

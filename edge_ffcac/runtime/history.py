@@ -28,7 +28,7 @@ SCHEMA = Schema(
         "CREATE TABLE audio (event INTEGER PRIMARY KEY REFERENCES events ON DELETE CASCADE, flac BLOB NOT NULL)",
     ),
     remedy="It holds only recent events, so it can be deleted.",
-    page_bytes=4096,
+    layout="PRAGMA page_size = 4096",
 )
 
 
@@ -63,6 +63,8 @@ class History:
     def record(self, event: Event, flac: bytes | None, settings: Settings) -> None:
         """Add or complete an event."""
         with self._open(write=True) as connection:
+            # The next event's audio overwrites what this one pushes out, so the SD card is spared a pass of zeros.
+            connection.execute("PRAGMA secure_delete = OFF")
             connection.execute(
                 "INSERT INTO events VALUES (:id, :label, :source, :time, :start, :end, :score) "
                 "ON CONFLICT (id) DO UPDATE SET end = :end, score = :score",
@@ -72,9 +74,12 @@ class History:
                 connection.execute("REPLACE INTO audio VALUES (?, ?)", (event.id, flac))
             _prune(connection, settings)
 
-    def prune(self, settings: Settings) -> None:
+    def prune(self, settings: Settings, compact: bool = False) -> None:
+        """Apply the limit of age too. `compact` rewrites the file, so that nothing deleted is left in it."""
+        oldest = (datetime.now(timezone.utc) - timedelta(days=settings.keep_days)).isoformat()
         if self.path.exists():
-            with self._open(write=True) as connection:
+            with self._open(write=True, compact=compact) as connection:
+                connection.execute("DELETE FROM events WHERE time < ?", (oldest,))
                 _prune(connection, settings)
 
     def recent(self, limit: int) -> list[StoredEvent]:
@@ -98,19 +103,17 @@ class History:
         """Delete every event, overwriting its audio, and say how many there were."""
         if not self.path.exists():
             return 0
-        with self._open(write=True) as connection:
+        with self._open(write=True, compact=True) as connection:
             return connection.execute("DELETE FROM events").rowcount
 
     @contextmanager
-    def _open(self, write: bool = False) -> Iterator[sqlite3.Connection]:
-        with transaction(self.path, SCHEMA, write, WAIT_SECONDS) as connection:
+    def _open(self, write: bool = False, compact: bool = False) -> Iterator[sqlite3.Connection]:
+        with transaction(self.path, SCHEMA, write, WAIT_SECONDS, compact) as connection:
             yield connection
 
 
 def _prune(connection: sqlite3.Connection, settings: Settings) -> None:
     """Count and size go by id, so they hold whatever the clock does."""
-    oldest = (datetime.now(timezone.utc) - timedelta(days=settings.keep_days)).isoformat()
-    connection.execute("DELETE FROM events WHERE time < ?", (oldest,))
     connection.execute(
         "DELETE FROM events WHERE id <= (SELECT id FROM events ORDER BY id DESC LIMIT ?, 1)", (MAX_EVENTS,)
     )

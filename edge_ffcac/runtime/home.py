@@ -186,7 +186,7 @@ class Home:
         with self.store.edit(solve=False) as edit:
             settings = dataclasses.replace(edit.state.settings(), **changes)
             edit.state.put("settings", vars(settings))
-        self.store.history.prune(settings)
+        self.store.history.prune(settings, compact=any(name.startswith("keep") for name in changes))
         return edit.change
 
     def tune_class(self, label: str, **changes: float | None) -> Change:

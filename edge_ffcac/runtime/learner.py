@@ -56,7 +56,7 @@ class Learner:
         """`summed` says that the stored G and C already hold this shot."""
         self._shots.append((label, shot))
         if not summed:
-            self.ridge.add(shot.rows, label, shot.weights)
+            self.ridge.add(shot.rows, label, shot.weights * shot.share)
 
     def add_background(self, rows: NDArray[np.floating], weights: Float32 | float) -> None:
         if self.manifest.recipe.background:

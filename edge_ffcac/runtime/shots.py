@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -25,6 +25,7 @@ PLACES = (0.12, 0.55)  # how far into each stretched copy its two windows lie
 TRANSPOSED_SHARE = 0.4  # of a shot's weight, in a class whose pitch varies
 VARIED_PAIRS = 0.15  # of a class's pairs of shots must come nearer by transposing one
 MOST_COMPARED = 20
+CLASS_WEIGHT = 5  # in shots, at most, or a class with many would take the others' sounds
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,14 @@ class ShotRows:
     weights: Float32  # (n,), and they sum to one, so that a long shot counts no more than a short one
     timing: Float32  # the seconds of its longest unbroken sound, and of its longest pause
     transposed: NDArray[np.float16] = field(default_factory=lambda: np.empty((0, 0), np.float16))  # not yet in `rows`
+    share: float = 1.0  # what the whole shot counts for
+
+    def roots(self) -> Float64:
+        return np.sqrt(self.weights * self.share, dtype=np.float64)[:, None]
 
     def weighted(self) -> Float64:
         """The rows as they enter G."""
-        return self.rows * np.sqrt(self.weights, dtype=np.float64)[:, None]
+        return self.rows * self.roots()
 
     def mean(self) -> Float32:
         return self.weights @ self.rows.astype(np.float32)
@@ -64,31 +69,27 @@ def embed_shot(extractor: Extractor, samples: Float32, rooms: Sequence[Float32] 
 
 
 def class_rows(shots: Sequence[ShotRows]) -> list[ShotRows]:
-    """One class's shots as they are enrolled: with their transposed copies only if the shots show that pitch varies.
+    """One class's shots as they are enrolled. Those of a paper's recipe, which have no copies, stay as they are.
 
-    It does for an instrument or a bark. For one voice or one doorbell, pitch is part of what the class is.
+    Transposed copies are used only if the shots show that pitch varies, as it does for an instrument or a bark. For
+    one voice or one doorbell, pitch is part of what the class is.
     """
-    if not _pitch_varies(shots[:MOST_COMPARED]):
+    if not all(len(shot.transposed) for shot in shots):
         return list(shots)
-    count = len(shots[0].transposed)
-    extra = np.full(count, TRANSPOSED_SHARE / count, np.float32)
-    return [
-        ShotRows(
-            np.concatenate([s.rows, s.transposed]),
-            np.concatenate([s.weights * (1 - TRANSPOSED_SHARE), extra]),
-            s.timing,
-        )
-        for s in shots
-    ]
+    if len(shots) > 1 and _pitch_varies(shots[:MOST_COMPARED]):
+        shots = [_with_transposed(shot) for shot in shots]
+    return [replace(shot, share=min(1, CLASS_WEIGHT / len(shots))) for shot in shots]
+
+
+def _with_transposed(shot: ShotRows) -> ShotRows:
+    extra = np.full(len(shot.transposed), TRANSPOSED_SHARE / len(shot.transposed), np.float32)
+    weights = np.concatenate([shot.weights * (1 - TRANSPOSED_SHARE), extra])
+    return ShotRows(np.concatenate([shot.rows, shot.transposed]), weights, shot.timing)
 
 
 def _pitch_varies(shots: Sequence[ShotRows]) -> bool:
-    if len(shots) < 2 or not all(len(shot.transposed) for shot in shots):
-        return False
     plain = _unit(np.array([s.weights[:-MIXED_WINDOWS] @ s.rows[:-MIXED_WINDOWS].astype(np.float32) for s in shots]))
-    copies = np.array([shot.transposed for shot in shots], np.float32).reshape(
-        len(shots), len(STRETCHES), len(PLACES), -1
-    )
+    copies = np.array([s.transposed for s in shots], np.float32).reshape(len(shots), len(STRETCHES), len(PLACES), -1)
     nearer = (_unit(copies.sum(axis=2)) @ plain.T).max(axis=1) > plain @ plain.T
     return bool(nearer[~np.eye(len(shots), dtype=bool)].mean() >= VARIED_PAIRS)
 

@@ -41,6 +41,7 @@ SCHEMA = Schema(
         "CREATE INDEX derived_clip ON derived (clip)",
     ),
     remedy="`edge-ffcac backup` may still save its classes. Then move it aside, install the bundle and restore them.",
+    layout="PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL",
 )
 
 

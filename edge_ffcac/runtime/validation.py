@@ -33,7 +33,7 @@ def held_out(factor: Float64, weights: Float64, lessons: Sequence[Lesson]) -> It
         fitted = np.split(rows @ weights, edges)
         whitened = np.split(solve_triangular(factor, rows.T, lower=True, overwrite_b=True, check_finite=False).T, edges)
         for (column, shot), scores, white in zip(batch, fitted, whitened, strict=True):
-            roots = np.sqrt(shot.weights, dtype=np.float64)[:, None]
+            roots = shot.roots()
             targets = np.zeros_like(scores)
             targets[:, column : column + 1] = roots
             residuals = np.linalg.solve(np.eye(len(white)) - white @ white.T, targets - scores)

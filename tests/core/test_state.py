@@ -155,3 +155,17 @@ def test_an_odd_shot_is_pointed_out(taught, shots):
     advice = taught.enroll({"dog": shots["clapping"][:1]}).advice
     assert any(f"({shots['clapping'][0]}) is unlike the others" in line for line in advice)
     assert min(taught.shots("dog"), key=lambda shot: shot.score).origin == str(shots["clapping"][0])
+
+
+def test_a_class_with_many_shots_does_not_take_the_others_sounds(home, shots, data):
+    babies = sorted((data / "sets/sounds/crying_baby").iterdir())
+    cats = sorted((data / "sets/sounds/cat").iterdir())[:15]
+
+    def margin():
+        results = [home.classify(path).scores for path in cats]
+        return np.mean([scores["cat"] - scores["baby"] for scores in results])
+
+    home.enroll({"cat": shots["cat"], "baby": babies[:30:6]})
+    before = margin()
+    home.enroll({"baby": babies})
+    assert margin() > before - 0.06
