@@ -64,7 +64,7 @@ def day(start, keep, folder, options):
     memory, writes = [], [0.0]
     for hour in range(1, options.hours + 1):
         # The 80 events of the scene every fourth hour. Shifts and gains keep the repeats from being identical.
-        sound = np.resize(np.r_[busy if hour % 4 == 1 else idle, idle, idle, idle], 3600 * RATE)
+        sound = np.resize(np.r_[busy if hour % 4 == 1 and not options.quiet else idle, idle, idle, idle], 3600 * RATE)
         for minute in np.roll(sound, random.integers(RATE)).reshape(60, -1):
             listen.feed(minute * random.uniform(0.9, 1.1))
             listen.get("/metrics")
@@ -80,7 +80,7 @@ def day(start, keep, folder, options):
     lines, published = len(listen.lines), sum(topic.endswith("/events") for topic, _ in broker.messages)
     print(f"{options.hours * 3600 / (time.monotonic() - began):.0f} times real time, exit status {listen.wait()}")
     print(f"memory after the first hour: {memory[-1] - memory[0]:+.1f} MB, at most {max(memory) - memory[0]:+.1f} MB")
-    quiet = np.delete(np.diff(writes), np.s_[::4])
+    quiet = np.delete(np.diff(writes), [] if options.quiet else np.s_[::4])
     print(f"written in the hours without the scene's events, scaled to a day: {24 * quiet.mean():.0f} MB")
     print(f"{lines} starts and ends: {published} at the broker, {len(site.posts)} at the webhook")
 
@@ -132,6 +132,7 @@ def main():
     parser.add_argument("run", choices=runs)
     parser.add_argument("bundle", type=Path)
     parser.add_argument("--hours", type=int, default=24)
+    parser.add_argument("--quiet", action="store_true", help="leave the scene's events out of the day")
     parser.add_argument("--reconnects", type=int, default=200)
     parser.add_argument("--seconds", type=float, default=120)
     options = parser.parse_args()
