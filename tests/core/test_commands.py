@@ -105,3 +105,12 @@ def test_demo_hears_what_it_plays(cli, weights):
     result = cli("demo", "--backbone", "yamnet", "--weights", weights)
     heard = [line.split(" s  ")[1].rpartition(" (")[0] for line in result.stdout.splitlines()]
     assert heard == ["doorbell", "knock", "phone", "smoke alarm", "knock"], result.stderr
+
+
+def test_bench_reports_every_figure_and_leaves_the_home_alone(taught_once, cli):
+    revision = taught_once.revision()
+    (result,) = records(cli("bench", "--json", home=taught_once.path))
+    assert list(result["window_ms"]) == ["yamnet front end", "yamnet graph", "classifier"]
+    assert min(result[key] for key in ("peak_megabytes", "ready_seconds", "enroll_seconds")) > 0
+    assert {"cpu_seconds_an_hour", "cpu_seconds_an_hour_every_window"} <= result.keys()
+    assert taught_once.revision() == revision
