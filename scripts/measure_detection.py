@@ -3,7 +3,7 @@
     python scripts/measure_detection.py BUNDLE SCENE... [--only plain,alone,no-room,corrections,day,idle]
 
 plain        every class and the room, with windows skipped and with every window computed
-alone        only the class `dog`, on the scenes that have one
+alone        each class as the only one
 no-room      no background enrolled
 corrections  the false events of each first half are corrected, and the second half is heard before and after
 day          the stream is heard live, over and over, for --hours, so that the room is learned around the classes
@@ -12,6 +12,8 @@ idle         an hour each of silence, noise, hum and clicks
 
 import argparse
 import dataclasses
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -44,23 +46,22 @@ def corrections(home: Home, scene: Scene) -> Results:
         dataclasses.replace(s, start=s.start - middle, end=s.end - middle) for s in scene.truth if s.start >= middle
     ]
 
-    def second_half() -> Detection:
+    def second_half(home: Home) -> Detection:
         false = len(match(list(home.listen(idle[1])), []))
         quiet = Detection(idle_events=false, idle_hours=len(idle[1]) / RATE / 3600)
         return score(list(home.listen(stream[middle * RATE :])), later) + quiet
 
-    yield "before corrections", second_half()
+    yield "before corrections", second_half(home)
     home.tune(learn_room=False)
     verdicts = [(event.id, None) for event, _ in match(list(home.listen(idle[0], live=True)), [])]
     for event, span in match(list(home.listen(stream[: middle * RATE], live=True)), scene.truth):
         # As a user would: a sound of another class is named, and a second report of the right class is left alone.
         really = next((s.label for s in scene.truth if s.start - 1.5 <= event.start <= s.end), None)
         verdicts += [(event.id, really)] if not span and really != event.label else []
-    for event_id, label in verdicts:
-        home.correct(event_id, label)
-    yield "after corrections", second_half()
-    for event_id, _ in verdicts:
-        home.undo_correction(event_id)
+    with tempfile.TemporaryDirectory() as folder, Home(shutil.copytree(home.path, f"{folder}/home")) as corrected:
+        for event_id, label in verdicts:
+            corrected.correct(event_id, label)
+        yield "after corrections", second_half(corrected)
     home.tune(learn_room=True)
 
 
@@ -96,17 +97,17 @@ def idle(home: Home, scene: Scene) -> Results:
 
 def measure(bundle: Path, scene: Scene, parts: list[str], hours: float) -> Results:
     same_home = {"plain": plain, "corrections": corrections, "day": lambda *both: day(*both, hours), "idle": idle}
-    if chosen := [same_home[part] for part in parts if part in same_home]:
+    if chosen := [measure for part, measure in same_home.items() if part in parts]:
         with enrolled(scene, bundle) as home:
             for part in chosen:
                 yield from part(home, scene)
-    variants = {"no-room": dataclasses.replace(scene, room=None)}
-    if "dog" in scene.shots:
-        barks = [span for span in scene.truth if span.label == "dog"]
-        variants["alone"] = dataclasses.replace(scene, shots={"dog": scene.shots["dog"]}, truth=barks)
-    for name in set(variants) & set(parts):
-        with enrolled(variants[name], bundle) as home:
-            yield name, detect(home, variants[name])[0]
+    variants = {"no room": dataclasses.replace(scene, room=None)} if "no-room" in parts else {}
+    for label, shots in scene.shots.items() if "alone" in parts else ():
+        truth = [span for span in scene.truth if span.label == label]
+        variants[f"{label} alone"] = dataclasses.replace(scene, shots={label: shots}, truth=truth)
+    for name, variant in variants.items():
+        with enrolled(variant, bundle) as home:
+            yield name, detect(home, variant)[0]
 
 
 def show(scene: str, name: str, detection: Detection) -> None:
@@ -133,6 +134,7 @@ if __name__ == "__main__":
             arguments.bundle, read_scene(folder), arguments.only.split(","), arguments.hours
         ):
             show(folder.name, name, detection)
-            pooled[name] = pooled.get(name, Detection()) + detection
+            kind = "each alone" if name.endswith(" alone") else name
+            pooled[kind] = pooled.get(kind, Detection()) + detection
     for name, detection in pooled.items():
         show("pooled", name, detection)

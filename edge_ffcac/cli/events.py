@@ -66,6 +66,8 @@ def correct(
         change = opened.undo_correction(event, progress) if undo else opened.correct(event, label, progress)
     if undo:
         print(f"Took back the correction of event {event}.")
+    elif change.repeated:
+        print(f"Event {event} has the very same sound as one that was corrected that way already.")
     else:
         print(f"Event {event} is now {'sound to ignore' if label is None else f'a shot of {label.strip()}'}.")
     advise(change)

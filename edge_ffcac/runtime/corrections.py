@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Sequence
 
-from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.history import StoredEvent
 from edge_ffcac.runtime.intake import shot_samples
 from edge_ffcac.runtime.recordings import Recording, read_flac
@@ -16,9 +15,7 @@ def correct(edit: Edit, event_id: int, flac: bytes, label: str | None) -> None:
     undo_correction(state, event_id)
     recording = Recording.of(shot_samples(read_flac(flac, rate), rate), rate)
     key = None if label is None else state.add_class(label)
-    if not state.add_clip("wrong" if key is None else "shot", key, recording, f"event {event_id}", event_id):
-        raise FfcacError(f"The very same sound as event {event_id} has already been learned that way.")
-    edit.count(True)
+    edit.count(state.add_clip("wrong" if key is None else "shot", key, recording, f"event {event_id}", event_id))
     if key is not None:
         edit.touched.add(key)
 

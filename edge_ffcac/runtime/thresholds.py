@@ -14,6 +14,7 @@ from edge_ffcac.runtime.validation import held_out
 
 # threshold = BASE + HELD_OUT x the class's held-out score + BACKGROUND x the background's highest scores
 BASE, HELD_OUT, BACKGROUND = 0.25, 0.15, 0.7
+FEW, ENOUGH_CLASSES = 0.16, 8  # with few classes, no other class shows what a real sound of another kind is like
 CORRECTED_MARGIN = 1.05
 BACKGROUND_QUANTILE = 0.998
 USUAL_HELD_OUT = 0.4  # for a class with one shot
@@ -63,6 +64,7 @@ def assess(
         thresholds = np.maximum((noise + typical) / 2, 1.05 * noise)
     else:
         thresholds = BASE + HELD_OUT * np.where(alone, USUAL_HELD_OUT, each_class(mean).clip(0)) + BACKGROUND * noise
+        thresholds += FEW * max(0, 1 / count - 1 / ENOUGH_CLASSES)
     for mistake in mistakes:  # a sound that the user called wrong must not be reported again
         thresholds = np.maximum(
             thresholds, CORRECTED_MARGIN * classifier.scores(mistake.rows.astype(np.float32)).max(axis=0)
