@@ -101,6 +101,8 @@ def read_labels(path: Path) -> list[Span]:
         if not (span and span.label and 0 <= span.start <= span.end < np.inf):
             raise FfcacError(f"{path}, line {number}: expected start, end and label between tabs, and got {row}.")
         spans.append(span)
+    if not spans:
+        raise FfcacError(f"{path} lists no events. Expected a line of start, end and label for each.")
     return spans
 
 

@@ -21,6 +21,7 @@ from edge_ffcac.runtime.types import Float32
 
 IDS_AT_ONCE = 100
 MAX_WAITING = 32
+PATIENCE_SECONDS = 1.0  # once: enough for a recording that is heard faster than its events can be written
 CLOSE_SECONDS = 5.0
 
 log = logging.getLogger(__name__)
@@ -102,7 +103,7 @@ class Keeper:
                 self._thread = threading.Thread(target=self._work, name="keeper", daemon=True)
                 self._thread.start()
         try:
-            self._jobs.put_nowait(job)
+            self._jobs.put(job, timeout=0 if self._failing else PATIENCE_SECONDS)
         except queue.Full:
             self._report("the disk is too slow")
 
