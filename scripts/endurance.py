@@ -9,6 +9,7 @@ It needs EDGE_FFCAC_TEST_DATA, the `test` extra, PulseAudio and Mosquitto. Every
 
 import argparse
 import os
+import re
 import shutil
 import signal
 import sys
@@ -23,9 +24,10 @@ from edge_ffcac.runtime.audio import find_classes, stream_file
 from edge_ffcac.runtime.home import Home
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "service"))
-from rig import RATE, Running
+from rig import RATE, Running, environment
 from servers import Broker, Camera, Site, SoundServer
 
+UNIT = Path(__file__).parents[1] / "runtime" / "edge-ffcac.service"
 SCENE = Path(os.environ.get("EDGE_FFCAC_TEST_DATA", "")) / "scenes" / "home"
 
 
@@ -58,7 +60,9 @@ def footprint(pid):
 def day(start, keep, folder, options):
     broker = keep(Broker(folder, shutil.which("mosquitto") or "/usr/sbin/mosquitto"))
     site = keep(Site())
-    listen = start("-", "--live", "--port=0", f"--mqtt=mqtt://127.0.0.1:{broker.port}", f"--webhook={site.url}")
+    outputs = ["--port=0", f"--mqtt=mqtt://127.0.0.1:{broker.port}", f"--webhook={site.url}"]
+    as_service = environment(**dict(re.findall(r"^Environment=(\w+)=(.*)", UNIT.read_text(), re.MULTILINE)))
+    listen = start("-", "--live", *outputs, env=as_service)
     pid, began, random = listen.process.pid, time.monotonic(), np.random.default_rng(0)
     idle, busy = (recording(name) for name in ("idle", "stream"))
     memory, writes = [], [0.0]
