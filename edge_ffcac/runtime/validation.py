@@ -16,6 +16,7 @@ Lesson = tuple[int, ShotRows]
 SHOTS_AT_ONCE = 40
 PENALTIES = 0.1 * 3.0 ** np.arange(-5, 6)  # for embeddings of length one; the search starts in the middle
 CAUTION = 0.98  # a smaller lambda must win by this much: no shot tests what it does with unknown sound
+CLASSES_TO_LOOSEN = 4  # with fewer, held-out shots show misses and hardly any false events, and favour too small a one
 RELEVANCE_ROUNDS = 4
 RELEVANCE_RANGE = (0.05, 20.0)
 RELEVANCE_NOISE = 0.03
@@ -55,7 +56,8 @@ def pick_penalty(ridge: Ridge, profile: Float64, lessons: Sequence[Lesson]) -> t
 
     best = len(PENALTIES) // 2
     error, factor = attempt(best)
-    for step in (-1, 1) if lessons else ():
+    steps = (-1, 1) if len(ridge.targets) >= CLASSES_TO_LOOSEN else (1,)
+    for step in steps if lessons else ():
         start = best
         while 0 <= best + step < len(PENALTIES) and (result := attempt(best + step))[0] < error:
             best, (error, factor) = best + step, result
