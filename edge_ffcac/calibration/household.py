@@ -15,7 +15,8 @@ def _time(seconds: float) -> Float64:
 
 def _struck(hertz: Sequence[float], decay: float, seconds: float) -> Float64:
     time = _time(seconds)
-    return sum(np.sin(2 * np.pi * f * time) * np.exp(-decay * (1 + n) * time) / (1 + n) for n, f in enumerate(hertz))
+    partials = [np.sin(2 * np.pi * f * time) * np.exp(-decay * n * time) / n for n, f in enumerate(hertz, 1)]
+    return np.sum(partials, axis=0)
 
 
 def doorbell(rng: Generator) -> Float64:

@@ -154,7 +154,8 @@ def _filter_in_time(source: Float64, gains: Float64, hop: int) -> Float64:
     padded = np.pad(source, (0, len(gains) * hop + size - len(source)))
     frames = np.lib.stride_tricks.sliding_window_view(padded, size)[::hop][: len(gains)]
     pieces = (fft.irfft(fft.rfft(frames * taper) * gains) * taper).reshape(len(gains), 4, hop)
-    return sum(np.pad(pieces[:, part].ravel(), (part * hop, size - part * hop)) for part in range(4))[: len(source)]
+    layers = [np.pad(pieces[:, part].ravel(), (part * hop, size - part * hop)) for part in range(4)]
+    return np.sum(layers, axis=0)[: len(source)]
 
 
 def _colour(rng: Generator, sound: Float64, tilt: float, ripple: float) -> Float64:

@@ -2,6 +2,7 @@
 
 import struct
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import tflite
@@ -49,7 +50,7 @@ class Yamnet(Backbone):
         """(batch, channels, time, bands) after each of the first `depth` layers."""
         outputs = [spectra]
         for layer in self.layers[:depth]:
-            outputs.append(functional.relu6(layer(_pad_same(outputs[-1], layer.kernel_size[0], layer.stride[0]))))
+            outputs.append(functional.relu6(layer(_pad_same(outputs[-1], cast(nn.Conv2d, layer)))))
         return outputs[1:]
 
     def forward(self, spectra: Tensor) -> list[Tensor]:
@@ -80,8 +81,9 @@ def _root(x: Tensor) -> Tensor:
     return (x + 0.01).sqrt()
 
 
-def _pad_same(x: Tensor, kernel: int, stride: int) -> Tensor:
+def _pad_same(x: Tensor, layer: nn.Conv2d) -> Tensor:
     """TensorFlow's SAME padding, which puts the odd row and column last."""
+    kernel, stride = layer.kernel_size[0], layer.stride[0]
     if kernel == 1:
         return x
     rows, columns = (kernel - (int(size) % stride or stride) for size in x.shape[2:])

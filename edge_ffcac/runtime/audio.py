@@ -1,6 +1,7 @@
 """Reading the user's files, whatever they hold, as mono samples at one rate."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
 
 import av
@@ -51,17 +52,19 @@ def find_classes(folder: Path) -> dict[str, list[Path]]:
     )
     classes = {path.name: files for path in subfolders if (files := recordings_in(path))}
     if not classes:
-        raise FfcacError(f"{folder} has no subfolders with recordings. Expected one subfolder for each class.")
+        raise FfcacError(f"{folder} has no subfolders with recordings. Expected one for each class, or --label NAME.")
     return classes
 
 
 def decode(container: av.container.InputContainer, sample_rate: int, block_samples: int) -> Iterator[Float32]:
     """The first sound track of an open file or stream, block by block."""
-    resampler = av.AudioResampler("flt", "mono", sample_rate, frame_size=block_samples)
-    for frame in container.decode(audio=0):
-        frame.pts = None  # a gap in the time stamps must not stop the resampler
-        yield from (block.to_ndarray()[0] for block in resampler.resample(frame))
-    yield from (block.to_ndarray()[0] for block in resampler.resample(None))
+    # Joined recordings can change their rate or channels midway, and each run then needs a resampler of its own.
+    for _, frames in groupby(container.decode(audio=0), lambda f: (f.sample_rate, f.format.name, f.layout.name)):
+        resampler = av.AudioResampler("flt", "mono", sample_rate, frame_size=block_samples)
+        for frame in frames:
+            frame.pts = None  # a gap in the time stamps must not stop the resampler
+            yield from (block.to_ndarray()[0] for block in resampler.resample(frame))
+        yield from (block.to_ndarray()[0] for block in resampler.resample(None))
 
 
 def stream_file(path: Path, sample_rate: int) -> Iterator[Float32]:

@@ -121,12 +121,10 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> Float32:
 def _read_manifest(document: dict[str, Any], archive: zipfile.ZipFile) -> Manifest:
     blocks = []
     for index, block in enumerate(document["blocks"]):
-        views = [
-            View(
-                **view, **{key: _read_array(archive, f"views/{index}/{position}/{key}") for key in ("taper", "filters")}
-            )
-            for position, view in enumerate(block["views"])
-        ]
+        views = []
+        for position, view in enumerate(block["views"]):
+            taper, filters = (_read_array(archive, f"views/{index}/{position}/{key}") for key in ("taper", "filters"))
+            views.append(View(taper=taper, filters=filters, **view))
         groups = tuple(Group(int(width), float(weight)) for width, weight in block["groups"])
         blocks.append(BlockSpec(str(block["name"]), tuple(views), sum(group.width for group in groups), groups))
     sizes = (int(document[key]) for key in ("sample_rate", "window_samples", "hop_samples"))

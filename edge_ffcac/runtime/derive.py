@@ -106,7 +106,7 @@ def _embed(
         return read_flac(state.audio(by_id[clip_id]).flac, get_extractor().manifest.sample_rate)
 
     stored = {clip.id: state.load(f"rows {clip.id}", sources[clip.id]) for clip in clips}
-    embedded = {clip_id: ShotRows(*arrays) for clip_id, arrays in stored.items() if arrays}
+    embedded = {clip_id: ShotRows(a[0], a[1], a[2], a[3]) for clip_id, a in stored.items() if a}
     stale = [clip for clip in clips if clip.id not in embedded]
     # SQLite is read on this thread, and the extractor runs on the others.
     jobs = (

@@ -128,8 +128,9 @@ class Home:
         """The events of a file, of samples, or of blocks of samples. `live` keeps the events and learns the room."""
         is_file = isinstance(sound, str | os.PathLike)
         listener = Listener(self, source or (str(sound) if is_file else "samples"), live)
-        whole = isinstance(sound, str | os.PathLike | np.ndarray)
-        for block in blocks_of(sound, listener.sample_rate) if whole else sound:  # type: ignore[arg-type,union-attr]
+        if isinstance(sound, str | os.PathLike | np.ndarray):
+            sound = blocks_of(sound, listener.sample_rate)
+        for block in sound:
             yield from listener.feed(block)
         yield from listener.finish()
 

@@ -41,6 +41,8 @@ class Listener:
         self._checked, self._pruned = time.monotonic(), -np.inf
         self._trouble: str | None = None
         self._origin = 0.0  # seconds into the source at which the unbroken run of samples began
+        self._blocks: list[Float32] = []  # from the start of the next window on
+        self._fed = self._next = 0  # samples of the run: those that came, and those before the next window
         self._start(self._snapshot)
 
     @property
@@ -109,8 +111,7 @@ class Listener:
         self._use(snapshot)
 
     def _begin_run(self) -> None:
-        self._blocks: list[Float32] = []  # from the start of the next window on
-        self._fed = self._next = 0
+        self._blocks, self._fed, self._next = [], 0, 0
         self._recent.clear()
 
     def _use(self, snapshot: Snapshot) -> list[Event]:

@@ -19,6 +19,8 @@ class Settings:
     keep_megabytes: float = 50.0
 
     def __post_init__(self) -> None:
+        if None in vars(self).values():
+            raise FfcacError("A setting of the whole home needs a value. Only a class's own can be made automatic.")
         _check("sensitivity", self.sensitivity, 0, 1)
         _check("number of days", self.keep_days, 0, 3650)
         _check("number of megabytes", self.keep_megabytes, 0, 100_000)

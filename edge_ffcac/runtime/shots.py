@@ -121,7 +121,7 @@ def _mix(manifest: Manifest, samples: Float32, power: Float32, rooms: Sequence[F
     level = np.sqrt(power[power > 0].mean())
     windows = np.empty((count, size), np.float32)
     for window, start, snr in zip(windows, starts, rng.permutation(np.linspace(*SNR_RANGE_DB, count)), strict=True):
-        room = _stretch_of(rooms[rng.integers(len(rooms))], size, rng) if rooms else _noise(size, rng)
+        room = _stretch_of(rooms[int(rng.integers(len(rooms)))], size, rng) if rooms else _noise(size, rng)
         window[:] = padded[start : start + size] + room * (level * 10 ** (-snr / 20) / max(room.std(), 1e-9))
     return windows
 

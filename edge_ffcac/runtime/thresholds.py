@@ -74,7 +74,7 @@ def assess(
     brief = (burst < BRIEF_SECONDS) & (pause < PAUSE_SECONDS)
     return Assessment(
         scout=scout.astype(np.float32),
-        scout_reach=each_class(scouted) / np.maximum(each_class(own_mean), 1e-6),
+        scout_reach=(each_class(scouted) / each_class(own_mean).clip(1e-6)).astype(np.float32),
         thresholds=thresholds.astype(np.float32),
         min_durations=((shortest - BRIEF_SECONDS / 2) / 3).clip(0, LONGEST_LEAST_SECONDS),
         merge_gaps=np.where(brief, BRIEF_GAP_SECONDS, 1.25 * pause + GAP_SECONDS).clip(max=LONGEST_GAP_SECONDS),

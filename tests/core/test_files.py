@@ -44,6 +44,13 @@ def test_any_rate_depth_and_container_gives_the_same_answer(taught_once, shots, 
     assert found.score == pytest.approx(expected.score, abs=0.25)
 
 
+def test_joined_recordings_that_change_their_rate_are_read_whole(shots, tmp_path):
+    command = ["ffmpeg", "-v", "error", "-i", shots["dog"][0], "-f", "adts"]
+    parts = [subprocess.check_output([*command, *options.split(), "-"]) for options in ("-ar 44100 -ac 2", "-ar 22050")]
+    (tmp_path / "joined.aac").write_bytes(b"".join(parts))
+    assert len(read_clip(tmp_path / "joined.aac", 16000)) / 16000 == pytest.approx(10, abs=0.3)
+
+
 def test_stray_files_do_no_harm_and_bad_ones_are_all_named(home, shots, tmp_path):
     folder = shutil.copytree(shots["dog"][0].parent, tmp_path / "dog", copy_function=shutil.copyfile)
     folder.chmod(0o700)
