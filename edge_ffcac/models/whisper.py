@@ -28,7 +28,8 @@ class WhisperTiny(Backbone):
         self.config = {"sizes": sizes}
         filters = slaney_mel(80, 400, SAMPLE_RATE)
         self.views = (View("whisper", hann(400), filters, 160, 400, True, 1e-7, 1 / LOG_RANGE, offset=1.0, peak=10.0),)
-        encoder = WhisperEncoder(WhisperConfig(**sizes | {"attn_implementation": "eager"}))
+        settings: dict[str, Any] = {**sizes, "attn_implementation": "eager"}
+        encoder = WhisperEncoder(WhisperConfig(**settings))
         self.conv1, self.conv2, self.layers = encoder.conv1, encoder.conv2, encoder.layers
         self.embed_positions, self.layer_norm = encoder.embed_positions, encoder.layer_norm
 

@@ -119,8 +119,6 @@ class Stream(Source):
             raise SourceLost("the stream stalled") from None
         except av.FFmpegError as error:
             raise SourceLost(error.strerror) from None
-        except ValueError:
-            raise SourceLost("the stream changed its format") from None
         if self.endless:
             raise SourceLost("the stream ended")
 

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from edge_ffcac.runtime.state import State, open_state
 from edge_ffcac.runtime.types import Progress, no_progress
 
 SERVICE_HOME = Path("/var/lib/edge-ffcac")
+STAMP_SECONDS = 2.5
 
 
 def default_home() -> Path:
@@ -66,17 +68,23 @@ class Store:
         if path.exists() and not path.is_dir():
             raise FfcacError(f"The home {path} is a file. Expected a folder.")
         self._backend = backend
-        self._snapshot: Snapshot | None = None
+        self._seen: tuple[object, float, float, Snapshot | None] = (object(), 0, 0, None)
         self._installation: Installation | None = None
         self._lock = threading.Lock()
 
     def snapshot(self, wait: float = WRITER_WAIT_SECONDS) -> Snapshot:
         """The same object for as long as nothing changes, in this process or another."""
-        with open_state(self.state_path, wait=wait) as state:
-            revision, snapshot = state.get("revision", 0), self._snapshot
-            if snapshot is None or snapshot.revision != revision:
-                snapshot = self._snapshot = Snapshot(revision, state.get("bundle"), load_model(state), state.settings())
+        stamp, now = _stamp(self.state_path), time.monotonic()
+        seen_stamp, first_seen, last_read, snapshot = self._seen
+        # Two writes in one tick of the file system's clock leave the same stamp, so a fresh one proves nothing.
+        if snapshot and stamp == seen_stamp and last_read - first_seen > STAMP_SECONDS:
             return snapshot
+        with open_state(self.state_path, wait=wait) as state:
+            revision = state.get("revision", 0)
+            if snapshot is None or snapshot.revision != revision:
+                snapshot = Snapshot(revision, state.get("bundle"), load_model(state), state.settings())
+        self._seen = (stamp, first_seen if stamp == seen_stamp else now, now, snapshot)
+        return snapshot
 
     def installation(self, bundle_name: str | None) -> Installation:
         if bundle_name is None:
@@ -120,3 +128,12 @@ class Store:
     def close(self) -> None:
         if self._installation:
             self._installation.close()
+
+
+def _stamp(path: Path) -> tuple[int, int, int] | None:
+    """What a write changes, and costs far less to look at than the database does."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns

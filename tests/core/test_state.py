@@ -141,6 +141,13 @@ def test_a_bad_bundle_is_refused_and_the_old_one_stays(taught, yamnet_bundle, tm
     assert Home(taught.path).classify(shots["dog"][0]).label == "dog"
 
 
+def test_a_state_that_was_long_unchanged_is_still_followed(taught, monkeypatch):
+    monkeypatch.setattr("edge_ffcac.runtime.store.STAMP_SECONDS", 0)
+    assert [taught.settings().sensitivity for _ in range(3)] == [0.5] * 3
+    Home(taught.path).tune(sensitivity=0.25)
+    assert taught.settings().sensitivity == 0.25
+
+
 def test_recordings_are_for_their_owner_alone(taught):
     assert (taught.path / "state.db").stat().st_mode & 0o077 == 0
 
