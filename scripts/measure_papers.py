@@ -11,6 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from edge_ffcac.evaluation.dataset import read_dataset
 from edge_ffcac.evaluation.report import estimate
 
 PRESETS = Path(__file__).parents[1] / "export"
@@ -32,13 +33,14 @@ SCORINGS = [
     ("notes-fusion", "torch", "prototypes ridge"),
     ("notes-last", "torch", "prototypes ridge"),
     ("speakers-perturbed", "exported", "linear ridge device"),
-    ("speakers-fusion", "exported", "prototypes ridge"),
-    ("speakers-perturbed", "default", "device"),
+    ("speakers-fusion", "torch", "prototypes ridge"),
     ("notes-fusion", "exported", "prototypes ridge"),
-    ("notes-fusion", "default", "device"),
+    ("speakers-perturbed", "default", "device"),
     ("speakers-fusion", "default", "device"),
+    ("notes-fusion", "default", "device"),
 ]
-DRAWS, DEFAULT_DRAWS = 20, 10
+DRAWS, DEFAULT_DRAWS = 20, 5
+FEW_CLIPS = {"speakers-fusion": 10}  # of each class, where the extractor is too slow on a CPU for all of them
 CONTRASTS = {
     "fusion, under prototypes": ("notes-fusion torch prototypes", "notes-last torch prototypes"),
     "fusion, under ridge": ("notes-fusion torch ridge", "notes-last torch ridge"),
@@ -58,6 +60,19 @@ def command(*arguments):
     subprocess.run([Path(sys.executable).with_name("edge-ffcac"), *map(str, arguments)], check=True, stdout=sys.stderr)
 
 
+def few_clips(data, run, count):
+    """A table of each class's first clips, and of those that the run trained on."""
+    trained = json.loads((run / "run.json").read_text())["notes"]["training"]["base"]
+    rows = [
+        f"{clip.path.relative_to(data)},{label},{clip.group}"
+        for label, clips in read_dataset(data).classes.items()
+        for position, clip in enumerate(clips)
+        if position < count or clip.digest in trained.get(label, ())
+    ]
+    run.with_suffix(".csv").write_text("\n".join(["path,label,group", *rows]))
+    return run.with_suffix(".csv")
+
+
 def score(options, name, extractor, classifiers):
     run, data, out = options.out / name, options.sets / name.split("-")[0], options.out / f"{name}.{extractor}"
     if not (run / "run.json").exists():
@@ -66,6 +81,7 @@ def score(options, name, extractor, classifiers):
         command("train", data, *arguments, "--weights", options.weights, "--out", run)
     if not (out / "results.json").exists():
         bundle = run.with_suffix(".ffcac")
+        clips = [few_clips(data, run, FEW_CLIPS[name]), "--audio", data] if name in FEW_CLIPS else [data]
         if extractor == "exported" and not bundle.exists():
             command("export", "--checkpoint", run, "--out", bundle)
         arguments = {
@@ -73,7 +89,7 @@ def score(options, name, extractor, classifiers):
             "exported": ["--bundle", bundle, "--draws", DRAWS],
             "default": ["--bundle", options.default_bundle, "--base", run, "--draws", DEFAULT_DRAWS],
         }[extractor]
-        command("evaluate", data, *arguments, *(f"--classifier={c}" for c in classifiers.split()), "--out", out)
+        command("evaluate", *clips, *arguments, *(f"--classifier={c}" for c in classifiers.split()), "--out", out)
     return json.loads((out / "results.json").read_text())["classifiers"]
 
 

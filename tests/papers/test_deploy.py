@@ -51,7 +51,7 @@ def test_the_exported_checkpoint_scores_as_torch_does(deployed, command, notes):
     assert exported["backend"] != in_torch["backend"]
 
 
-def test_the_device_enrolls_and_hears_new_classes(deployed, command, write_note, tmp_path):
+def test_the_device_enrolls_and_hears_new_classes(deployed, command, cli, write_note, tmp_path):
     for label, instrument in (("low", 14), ("high", 22)):
         for take in range(6):
             write_note(tmp_path / ("shots" if take else "later") / label / f"{take}.wav", instrument, take)
@@ -70,7 +70,7 @@ def test_the_device_enrolls_and_hears_new_classes(deployed, command, write_note,
     for label, result in (("low", low), ("high", high)):
         assert next(iter(result["scores"])) == label
         command("tune", label, "--threshold", 0.4 * result["scores"][label] + 0.6 * quiet["scores"][label], *home)
-    events = command("listen", tmp_path / "stream.wav", "--json", *home)
+    events = map(json.loads, cli("listen", tmp_path / "stream.wav", "--json", *home).stdout.splitlines())
     assert [(event["label"], round(event["start"])) for event in events if event["event"] == "start"] == [
         ("low", 3),
         ("high", 8),
