@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -12,7 +13,17 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
+# The workers already fill the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 COMMAND = str(Path(sys.executable).with_name("edge-ffcac"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Each folder's tests run in one worker, since they share costly fixtures."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
 
 
 def folder_from(variable, needed, what):
@@ -51,10 +62,13 @@ def cli(tmp_path_factory):
 
 def exported(name, options, cli, weights, tmp_path_factory):
     """EDGE_FFCAC_TEST_BUNDLES names a folder in which bundles outlive a run, which saves minutes while developing."""
-    path = Path(os.environ.get("EDGE_FFCAC_TEST_BUNDLES") or tmp_path_factory.mktemp("bundles")) / f"{name}.ffcac"
-    if not path.exists():
-        result = cli("export", *options, "--weights", weights, "--out", path)
-        assert result.returncode == 0, result.stderr
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    path = Path(os.environ.get("EDGE_FFCAC_TEST_BUNDLES") or shared) / f"{name}.ffcac"
+    with FileLock(shared / f"{name}.lock"):
+        if not path.exists():
+            result = cli("export", *options, "--weights", weights, "--out", path)
+            assert result.returncode == 0, result.stderr
     return path
 
 
