@@ -71,6 +71,7 @@ def test_the_cpu_graph_does_not_saturate_on_x86_without_vnni(narrow):
     code = (
         "import sys, pathlib; from edge_ffcac.runtime.backends.choose import Bundle, open_backend; "
         "from edge_ffcac.runtime.backends import verify; verify.ERROR_LIMITS['INT8'] = (0.08, 0.3); "
+        "from edge_ffcac.runtime.backends.onnx import _sums_saturate; assert _sums_saturate(); "
         "open_backend(Bundle(pathlib.Path(sys.argv[1])), 'cpu', pathlib.Path(), verify=True)"
     )
     qemu = ["qemu-x86_64", "-cpu", "Haswell", "-U", "OPENBLAS_CORETYPE"]

@@ -1,5 +1,6 @@
 """The CPU back end, through onnxruntime."""
 
+import functools
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +12,12 @@ from edge_ffcac.runtime.backends.verify import BackendError
 from edge_ffcac.runtime.bundle import Bundle
 from edge_ffcac.runtime.types import Float32
 
+# In ONNX: (uint8[16,16] a, int8[16,16] b) => (int32[16,16] y) { y = MatMulInteger (a, b) }
+PROBE = bytes.fromhex(
+    "08093a5e0a1a0a01610a0162120179220d4d61744d756c496e74656765723a001201675a130a0161120e0a0c080212080a0208100a02"
+    "08105a130a0162120e0a0c080312080a0208100a02081062130a0179120e0a0c080612080a0208100a02081042040a001013"
+)
+
 
 def open_session(graph: bytes, optimise: bool = True) -> Any:
     """A session on one thread. Callers that want more cores run several windows at once."""
@@ -21,13 +28,25 @@ def open_session(graph: bytes, optimise: bool = True) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4  # failures are raised, and need not also be printed
-    # An x86 processor without VNNI would overflow its 16-bit sums. There, and only there, this takes a safe kernel.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    if _sums_saturate():
+        options.add_session_config_entry("session.x64quantprecision", "1")  # exact kernels, at about half the speed
     # A graph can name files to read weights from. Ours never do, and no file lies below this path.
     options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
     if not optimise:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+@functools.cache
+def _sums_saturate() -> bool:
+    """Whether the quick INT8 kernels overflow their 16-bit sums, as they do on x86 without VNNI."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(PROBE, options, providers=["CPUExecutionProvider"])
+    (sums,) = session.run(None, {"a": np.full((16, 16), 255, np.uint8), "b": np.full((16, 16), 127, np.int8)})
+    return bool((sums != 16 * 255 * 127).any())
 
 
 class OnnxBackend:
