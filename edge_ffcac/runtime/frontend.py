@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from edge_ffcac.runtime.types import Float32
+
+STRIP_BANDS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,17 @@ class View:
     def bands(self) -> int:
         return int(self.filters.shape[1])
 
+    @cached_property
+    def _strips(self) -> list[tuple[slice, Float32]]:
+        """A few bands at a time, with only the bins that they cover. BLAS wakes no threads for products so small."""
+        strips = []
+        for first in range(0, self.bands, STRIP_BANDS):
+            filters = self.filters[:, first : first + STRIP_BANDS]
+            used = filters.any(axis=1)
+            bins = slice(used.argmax(), len(used) - used[::-1].argmax())
+            strips.append((bins, filters[bins].copy()))
+        return strips
+
     def frame_count(self, samples: int) -> int:
         """How many whole frames fit in that many samples. Nothing is padded."""
         return max(0, (samples - len(self.taper)) // self.hop_samples + 1)
@@ -50,7 +64,9 @@ class View:
         padded = np.zeros((*shape[:-1], self.fft_size), np.float32)
         np.multiply(frames, self.taper * self.fft_size, out=padded[..., : len(self.taper)])
         spectrum = np.abs(np.fft.rfft(padded, norm="forward")).astype(np.float32, copy=False)
-        return (spectrum * spectrum if self.squared else spectrum) @ self.filters
+        if self.squared:
+            spectrum *= spectrum
+        return np.concatenate([spectrum[..., bins] @ filters for bins, filters in self._strips], axis=-1)
 
     def compress(self, energies: Float32) -> Float32:
         """(..., frames, bands) of one window each, to what the backbone takes."""
