@@ -77,6 +77,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("bundle", type=Path)
     parser.add_argument("scene", type=Path)
+    parser.add_argument("--cpu", action="append", choices=CPUS, help="by default, each of them")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder, bundle = Path(name), options.bundle.absolute()
@@ -85,9 +86,9 @@ def main() -> None:
         expected = hear([sys.executable], bundle, folder, "host")
         print(f"this machine: {expected}", flush=True)
         same = bool(expected)
-        for cpu, boards in CPUS.items():
+        for cpu in options.cpu or CPUS:
             heard = hear(guest_python(folder, cpu), bundle, folder, cpu)
-            print(f"{cpu} ({boards}): {'the same' if heard == expected else heard}", flush=True)
+            print(f"{cpu} ({CPUS[cpu]}): {'the same' if heard == expected else heard}", flush=True)
             same &= heard == expected
     sys.exit(not same)
 
