@@ -36,8 +36,6 @@ SCORINGS = [
     ("speakers-fusion", "torch", "prototypes ridge"),
     ("notes-fusion", "exported", "prototypes ridge"),
     ("speakers-perturbed", "default", "device"),
-    ("speakers-fusion", "default", "device"),
-    ("notes-fusion", "default", "device"),
 ]
 DRAWS, DEFAULT_DRAWS = 20, 5
 FEW_CLIPS = {"speakers-fusion": 10}  # of each class, where the extractor is too slow on a CPU for all of them
@@ -52,7 +50,9 @@ CONTRASTS = {
     "perturbation, ridge": ("speakers-perturbed torch ridge", "speakers-two-views torch ridge"),
     "ridge for linear": ("speakers-perturbed torch ridge", "speakers-perturbed torch linear"),
     "export of ast": ("notes-fusion exported ridge", "notes-fusion torch ridge"),
-    "export of resnet18": ("speakers-perturbed exported device", "speakers-perturbed torch device"),
+    "export of resnet18, linear": ("speakers-perturbed exported linear", "speakers-perturbed torch linear"),
+    "export of resnet18, ridge": ("speakers-perturbed exported ridge", "speakers-perturbed torch ridge"),
+    "export of resnet18, device": ("speakers-perturbed exported device", "speakers-perturbed torch device"),
 }
 
 

@@ -72,7 +72,8 @@ def _figures(counts: np.ndarray) -> dict[str, Any]:
     tested = (counts[:, :, 1] > 0).all(axis=0)
     accuracy = 100 * counts[:, :, 0] / counts[:, :, 1].clip(1)
     steps = [
-        estimate(column) if any_tested else (None, None) for column, any_tested in zip(accuracy.T, tested, strict=True)
+        estimate(column) if any_tested else (None, None)
+        for column, any_tested in zip(accuracy.T, np.atleast_1d(tested), strict=True)
     ]
     figures: dict[str, Any] = {
         "accuracy": [step[0] for step in steps],
