@@ -83,4 +83,6 @@ def main_window(manifest: Manifest, samples: Float32) -> Float32:
 def embed_clip(extractor: Extractor, samples: Float32) -> Float32:
     """(width,): the weighted mean over the clip's windows. Scores are linear, so this pools their scores too."""
     windows, weights = clip_windows(extractor.manifest, samples)
-    return weights @ extractor.embed(windows)
+    mean = weights @ extractor.embed(windows)
+    # Windows that differ make a shorter mean, which would fall short of thresholds that were set for single windows.
+    return mean / np.sqrt(np.linalg.norm(mean)) if extractor.manifest.recipe.unit_length else mean

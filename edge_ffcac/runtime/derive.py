@@ -74,7 +74,7 @@ def refresh(state: State, bundle: Bundle, get_extractor: Callable[[], Extractor]
         learner.add_background(rows, LEARNED.share(len(rows)))
         solution = learner.solve(like=solution)
     classifier = learner.classifier(solution)
-    save_model(state, classifier, assess(learner, solution, classifier, [c.id for c in shots], [built_in, room], wrong))
+    save_model(state, classifier, assess(learner, solution, classifier, [c.id for c in shots], built_in, room, wrong))
 
 
 def _sources(clips: Sequence[Clip], identity: str) -> dict[int, str]:

@@ -42,8 +42,8 @@ class View:
         strips = []
         for first in range(0, self.bands, STRIP_BANDS):
             filters = self.filters[:, first : first + STRIP_BANDS]
-            used = filters.any(axis=1)
-            bins = slice(used.argmax(), len(used) - used[::-1].argmax())
+            used = np.flatnonzero(filters.any(axis=1))
+            bins = slice(used.min(initial=len(filters)), used.max(initial=0) + 1)
             strips.append((bins, filters[bins].copy()))
         return strips
 

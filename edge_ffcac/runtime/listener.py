@@ -118,7 +118,10 @@ class Listener:
         self._snapshot = snapshot
         self.scorer.use(snapshot.model)
         self._latest = (snapshot.model, np.zeros_like(self.scorer.thresholds))
-        return self._report(self._tracker.use(snapshot.model.classes if snapshot.model else ()))
+        model = snapshot.model
+        return self._report(
+            self._tracker.use(model.classes, model.classifier.cosine) if model else self._tracker.use(())
+        )
 
     def _follow_changes(self) -> list[Event]:
         self._checked = time.monotonic()

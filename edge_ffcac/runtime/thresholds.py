@@ -15,7 +15,8 @@ from edge_ffcac.runtime.validation import held_out
 # threshold = BASE + HELD_OUT x the class's held-out score + BACKGROUND x the background's highest scores
 BASE, HELD_OUT, BACKGROUND = 0.25, 0.15, 0.7
 FEW, ENOUGH_CLASSES = 0.16, 8  # with few classes, no other class shows what a real sound of another kind is like
-CORRECTED_MARGIN = 1.05
+COSINE_SHARE, LEAST_THRESHOLD = 0.7, 0.01
+MARGIN = 1.05  # over sound that must not be reported
 BACKGROUND_QUANTILE = 0.998
 USUAL_HELD_OUT = 0.4  # for a class with one shot
 GOOD_WINDOW = 0.75  # a listener gets several windows of a sound, and needs only one
@@ -30,7 +31,8 @@ def assess(
     solution: Solution,
     classifier: Classifier,
     shot_ids: Sequence[int],
-    backgrounds: Sequence[NDArray[np.floating]],
+    built_in: Float32,
+    room: NDArray[np.floating],
     mistakes: Sequence[ShotRows] = (),
 ) -> Assessment:
     lessons, count = learner.lessons(), len(classifier.labels)
@@ -58,17 +60,17 @@ def assess(
     def each_class(values: Float32) -> Float32:
         return np.array([values[shots].mean() for shots in members])
 
-    noise = np.max([_high_scores(classifier, rows) for rows in backgrounds if len(rows)], axis=0).clip(0)
+    room_noise = _high_scores(classifier, room)
+    noise = np.maximum(_high_scores(classifier, built_in), room_noise)
     if classifier.cosine:
+        # No background is in G, so some synthesised sound outscores the shots, and heeding it would leave a class deaf.
         typical = np.where(alone, each_class(own_mean) / 2, each_class(mean))
-        thresholds = np.maximum((noise + typical) / 2, 1.05 * noise)
+        thresholds = np.maximum(COSINE_SHARE * typical, MARGIN * room_noise).clip(LEAST_THRESHOLD)
     else:
         thresholds = BASE + HELD_OUT * np.where(alone, USUAL_HELD_OUT, each_class(mean).clip(0)) + BACKGROUND * noise
         thresholds += FEW * max(0, 1 / count - 1 / ENOUGH_CLASSES)
     for mistake in mistakes:  # a sound that the user called wrong must not be reported again
-        thresholds = np.maximum(
-            thresholds, CORRECTED_MARGIN * classifier.scores(mistake.rows.astype(np.float32)).max(axis=0)
-        )
+        thresholds = np.maximum(thresholds, MARGIN * classifier.scores(mistake.rows.astype(np.float32)).max(axis=0))
     burst, pause = (np.array([np.median(values[shots]) for shots in members]) for values in (bursts, pauses))
     shortest = np.array([bursts[shots].min() for shots in members])
     brief = (burst < BRIEF_SECONDS) & (pause < PAUSE_SECONDS)
@@ -88,4 +90,6 @@ def assess(
 
 
 def _high_scores(classifier: Classifier, rows: NDArray[np.floating]) -> Float32:
-    return np.quantile(classifier.scores(rows.astype(np.float32, copy=False)), BACKGROUND_QUANTILE, axis=0)
+    if not len(rows):
+        return np.zeros(len(classifier.labels), np.float32)
+    return np.quantile(classifier.scores(rows.astype(np.float32, copy=False)), BACKGROUND_QUANTILE, axis=0).clip(0)

@@ -35,11 +35,12 @@ class Tracker:
         self.tracks: dict[str, Track] = {}
         self.use(())
 
-    def use(self, classes: Sequence[ClassInfo]) -> list[Step]:
+    def use(self, classes: Sequence[ClassInfo], cosine: bool = False) -> list[Step]:
         """The sounds of a class that has gone end here."""
         self._classes = classes
         self._columns = {info.label: column for column, info in enumerate(classes)}
-        self._holds = np.array([HOLD * info.threshold for info in classes], np.float32)
+        # Background does not score zero on a cosine, and could hold an event open for ever.
+        self._holds = np.array([(1 if cosine else HOLD) * info.threshold for info in classes], np.float32)
         return self._close([label for label in self.tracks if label not in self._columns])
 
     def step(self, scores: Float32, locate: Callable[[], tuple[float, float]]) -> list[Step]:

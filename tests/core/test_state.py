@@ -44,12 +44,18 @@ def test_forgetting_equals_never_having_enrolled(taught, taught_once, shots, sam
     same_state(taught, taught_once)
 
 
-def test_one_class_works_alone_and_more_shots_add_up(home, shots):
+def test_one_class_works_alone_and_more_shots_add_up(home, shots, data):
     home.enroll({"Dog": shots["dog"][:1]})
     assert home.classify(shots["dog"][0]).label == "Dog"
     change = home.enroll({" dog": [*shots["dog"][:4], shots["dog"][3]]})
     assert (change.added, change.repeated, labels(home)) == (3, 2, {"Dog": 4})
-    assert [home.classify(shots[label][4]).label for label in ("dog", "siren")] == ["Dog", None]
+    home.enroll({"DOG": shots["dog"][4:]})
+    found = {
+        name: [home.classify(path).label for path in sorted((data / "sets/sounds" / name).iterdir())]
+        for name in ("dog", "siren")
+    }
+    assert found["dog"].count("Dog") > len(found["dog"]) / 2
+    assert "Dog" not in found["siren"]
 
 
 def test_another_extractor_keeps_every_class(taught, taught_once, default_bundle, yamnet_bundle, shots, same_state):

@@ -70,7 +70,8 @@ def test_the_device_enrolls_and_hears_new_classes(deployed, command, cli, write_
     for label, result in (("low", low), ("high", high)):
         assert next(iter(result["scores"])) == label
         command("tune", label, "--threshold", 0.4 * result["scores"][label] + 0.6 * quiet["scores"][label], *home)
-    events = map(json.loads, cli("listen", tmp_path / "stream.wav", "--json", *home).stdout.splitlines())
+    events = list(map(json.loads, cli("listen", tmp_path / "stream.wav", "--json", *home).stdout.splitlines()))
+    assert [event["event"] for event in events] == ["start", "end"] * 2
     assert [(event["label"], round(event["start"])) for event in events if event["event"] == "start"] == [
         ("low", 3),
         ("high", 8),

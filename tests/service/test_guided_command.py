@@ -2,6 +2,7 @@
 
 import os
 import pty
+import shutil
 import stat
 import subprocess
 import threading
@@ -110,7 +111,7 @@ def test_a_login_user_changes_a_service_that_runs_as_another(program, pulse, sta
         pulse.play(sounds.roosters[number])
     assert enroll.wait() == 0 and "through the running listener" in enroll.log, enroll.log
     assert typed("forget", "dog", "--yes").wait() == 0
-    assert typed("install", yamnet_bundle).wait() == 0
+    assert typed("install", shutil.copy(yamnet_bundle, pulse.folder)).wait() == 0
     soundfile.write(clip := pulse.folder / "bark.wav", sounds.dogs[0], RATE)
     assert typed("enroll", "--label", "hound", clip).wait() == 0
 
