@@ -10,7 +10,7 @@ from edge_ffcac.runtime.errors import FfcacError
 
 
 def classify(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Recordings, or folders of them.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Recordings, or folders of them.")],
     json: JsonOption = False,
     backend: BackendOption = "auto",
     home: HomeOption = None,

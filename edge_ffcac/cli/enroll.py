@@ -11,7 +11,7 @@ from edge_ffcac.runtime.errors import FfcacError
 
 def enroll(
     paths: Annotated[
-        list[Path] | None, typer.Argument(metavar="[PATH]...", help="Recordings or folders. With none, the microphone.")
+        list[Path] | None, typer.Argument(metavar="PATH", help="Recordings or folders. With none, the microphone.")
     ] = None,
     label: Annotated[str | None, typer.Option(metavar="TEXT", help="The sound's name.")] = None,
     background: Annotated[

@@ -21,7 +21,7 @@ def listen(
     sources: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[SOURCE]...",
+            metavar="SOURCE",
             help="Files, folders, stream URLs, mic, or - for 16 kHz mono s16le on standard input. "
             "With none, the microphone.",
             show_default=False,

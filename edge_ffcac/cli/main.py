@@ -39,7 +39,7 @@ for command in (
     *(classes.classes, classes.shots, classes.forget, classes.rename, tune.tune, events.events, events.correct),
     *(fleet.backup, fleet.restore, train.train, evaluate.evaluate, bench.bench, devices.devices, doctor.doctor),
 ):
-    app.command()(command)
+    app.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)  # whole, and not cut to one line
 
 
 def main() -> None:

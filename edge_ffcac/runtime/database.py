@@ -10,8 +10,8 @@ from pathlib import Path
 from edge_ffcac.runtime.errors import FfcacError
 
 WRITER_WAIT_SECONDS = 3600.0  # another command may be moving hundreds of classes to a new extractor
-# Deleted audio is overwritten, and nothing reaches the file before the commit, so readers are not locked out.
-WRITER_SETTINGS = ("foreign_keys = ON", "synchronous = EXTRA", "secure_delete = ON", "cache_spill = OFF")
+# Deleted audio is overwritten, and a change of up to 128 MB waits in memory, so readers are not locked out.
+WRITER_SETTINGS = ("foreign_keys = ON", "synchronous = EXTRA", "secure_delete = ON", "cache_size = -131072")
 
 
 class BusyError(FfcacError):
@@ -37,7 +37,7 @@ def private_mode(folder: Path) -> int:
 def transaction(
     path: Path, schema: Schema, write: bool = False, wait: float = WRITER_WAIT_SECONDS, compact: bool = False
 ) -> Iterator[sqlite3.Connection]:
-    """One consistent view. Writers take turns, and readers wait only while a writer commits.
+    """One consistent view. Writers take turns, and readers wait only for a commit or a very large change.
 
     The rollback journal, unlike a write-ahead log, lets a process read a home that it cannot write. A file that does
     not exist yet reads as empty.
