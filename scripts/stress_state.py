@@ -7,10 +7,15 @@ python scripts/stress_state.py classes BUNDLE [--count 500]
 import argparse
 import multiprocessing
 import sqlite3
+import statistics
+import subprocess
 import tempfile
 import time
+import timeit
 from collections import Counter
+from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +27,7 @@ from edge_ffcac.calibration.household import RATE, in_a_room
 from edge_ffcac.calibration.synthesis import synthesise
 from edge_ffcac.evaluation import speed
 from edge_ffcac.runtime.types import Float32
+from edge_ffcac.service.control import Control
 
 
 def shots_of(seed: int, count: int) -> list[Float32]:
@@ -73,6 +79,25 @@ def kills(path: Path, bundle: Path, count: int) -> None:
         print(f"{dict(outcomes)}; afterwards its own shot is classified as {home.classify(shots_of(0, 1)[0]).label!r}")
 
 
+def interfaces(path: Path) -> dict[str, float]:
+    """Milliseconds of wall time through the command line, the Python API and a listener's JSON API."""
+
+    def timed(work: Callable[[], object]) -> float:
+        return round(1000 * statistics.median(timeit.repeat(work, number=1, repeat=3)), 1)
+
+    sound, control = shots_of(0, 1)[0], Control(path)
+    commands = (["classes"], ["shots", "class 0"], ["tune", "--sensitivity", 0.5], ["classify", path / "brief.wav"])
+    times = {str(words[0]): timed(partial(speed.run_command, *words, "--home", path)) for words in commands}
+    with Home(path) as home:
+        times["Home.classify"] = timed(partial(home.classify, sound))
+    with subprocess.Popen([*speed.COMMAND, "listen", "-", "--live", "--home", path], stdin=subprocess.PIPE) as listener:
+        while not control.is_served() and listener.poll() is None:
+            time.sleep(0.05)
+        for route in ("/api/live", "/api/classes", "/api/shots?label=class%200"):
+            times[route] = timed(partial(control.call, "GET", route))
+    return times
+
+
 def classes(path: Path, count: int) -> None:
     room = in_a_room(np.random.default_rng(0), 300, [(10 + 20 * turn, "knock") for turn in range(14)])
     soundfile.write(path / "room.wav", room, RATE)
@@ -94,6 +119,7 @@ def classes(path: Path, count: int) -> None:
             f"listen ready in {footprint.ready_seconds:.2f} s, {footprint.peak_megabytes:.0f} MB, "
             f"{hour:.1f} s of CPU an hour"
         )
+        print(interfaces(path), flush=True)
 
 
 if __name__ == "__main__":
