@@ -17,6 +17,7 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from urllib.request import urlopen
 
 import numpy as np
 import soundfile
@@ -27,7 +28,6 @@ from edge_ffcac.calibration.household import RATE, in_a_room
 from edge_ffcac.calibration.synthesis import synthesise
 from edge_ffcac.evaluation import speed
 from edge_ffcac.runtime.types import Float32
-from edge_ffcac.service.control import Control
 
 
 def shots_of(seed: int, count: int) -> list[Float32]:
@@ -85,22 +85,23 @@ def interfaces(path: Path) -> dict[str, float]:
     def timed(work: Callable[[], object]) -> float:
         return round(1000 * statistics.median(timeit.repeat(work, number=1, repeat=3)), 1)
 
-    sound, control = shots_of(0, 1)[0], Control(path)
+    sound = shots_of(0, 1)[0]
     commands = (["classes"], ["shots", "class 0"], ["tune", "--sensitivity", 0.5], ["classify", path / "brief.wav"])
     times = {str(words[0]): timed(partial(speed.run_command, *words, "--home", path)) for words in commands}
     with Home(path) as home:
         times["Home.classify"] = timed(partial(home.classify, sound))
-    with subprocess.Popen([*speed.COMMAND, "listen", "-", "--live", "--home", path], stdin=subprocess.PIPE) as listener:
-        while not control.is_served() and listener.poll() is None:
-            time.sleep(0.05)
-        for route in ("/api/live", "/api/classes", "/api/shots?label=class%200"):
-            times[route] = timed(partial(control.call, "GET", route))
+    listen = [*speed.COMMAND, "listen", "-", "--web", "--port=0", "--home", path]
+    with subprocess.Popen(listen, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as listener:
+        assert listener.stderr
+        page = next(line.split()[-1] for line in listener.stderr if "http://" in line)
+        for route in ("api/live", "api/classes", "api/shots?label=class%200"):
+            times[route] = timed(partial(lambda url: urlopen(url, timeout=10).read(), page + route))
+        listener.communicate()
     return times
 
 
 def classes(path: Path, count: int) -> None:
     room = in_a_room(np.random.default_rng(0), 300, [(10 + 20 * turn, "knock") for turn in range(14)])
-    soundfile.write(path / "room.wav", room, RATE)
     soundfile.write(path / "brief.wav", room[:RATE], RATE)
     for size in (count // 10, count):
         with Home(path) as home:
@@ -111,13 +112,11 @@ def classes(path: Path, count: int) -> None:
         for number, shot in enumerate(shots_of(size - 1, 5)):
             soundfile.write(path / str(size) / f"{number}.wav", shot, RATE)
         last = speed.run_command("enroll", "--label", f"class {size - 1}", path / str(size), "--home", path)
-        hour = 12 * speed.listening_cpu(path / "room.wav", path / "brief.wav", "--home", path)
         footprint = speed.footprint(room, "--home", path)
         print(
             f"{size} classes: {each:.2f} s of CPU each in bulk; one more {last.wall_seconds:.1f} s "
             f"({last.cpu_seconds:.1f} s of CPU); state {(path / 'state.db').stat().st_size / 1e6:.0f} MB; "
-            f"listen ready in {footprint.ready_seconds:.2f} s, {footprint.peak_megabytes:.0f} MB, "
-            f"{hour:.1f} s of CPU an hour"
+            f"listen ready in {footprint.ready_seconds:.2f} s, {footprint.peak_megabytes:.0f} MB"
         )
         print(interfaces(path), flush=True)
 
