@@ -11,6 +11,7 @@ from edge_ffcac.evaluation.published import Entry, find_layout
 from edge_ffcac.evaluation.tables import read_rows
 from edge_ffcac.runtime.audio import find_classes
 from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.files import file_digest
 from edge_ffcac.runtime.labels import clean_label, label_key
 from edge_ffcac.runtime.types import Progress, no_progress
 
@@ -85,20 +86,12 @@ def _gather(entries: list[Entry], progress: Progress) -> dict[str, list[Clip]]:
             label = labels.setdefault(label_key(entry.label), clean_label(entry.label))
         except FfcacError as error:
             raise FfcacError(f"{entry.where}: {error}") from error
-        digest = _digest(entry.path)
+        digest = file_digest(entry.path)
         # A second copy of a file would be a test of the shot itself.
         classes[label].setdefault(digest, Clip(entry.path, digest, entry.group or digest, entry.split))
     if copies := len(entries) - sum(map(len, classes.values())):
         log.warning("%d files repeat another file of their class, and count once.", copies)
     return {label: list(clips.values()) for label, clips in classes.items()}
-
-
-def _digest(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()[:16]
 
 
 def _warn_of_shared_files(classes: dict[str, list[Clip]]) -> None:

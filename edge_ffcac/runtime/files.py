@@ -1,10 +1,20 @@
-"""Writing a file so that a crash or a power cut leaves the old one or the new."""
+"""Naming a file by its content, and writing one so that a crash or a power cut leaves the old or the new."""
 
+import hashlib
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+
+def file_digest(path: Path) -> str:
+    """Sixteen hex digits of its SHA-256."""
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()[:16]
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """The bundle that a home holds, and the extractor that runs it."""
 
-import hashlib
 import shutil
 import threading
 import weakref
@@ -10,7 +9,7 @@ from edge_ffcac.runtime.backends.choose import open_backend
 from edge_ffcac.runtime.bundle import Bundle
 from edge_ffcac.runtime.database import private_mode
 from edge_ffcac.runtime.extractor import Extractor
-from edge_ffcac.runtime.files import replace_durably
+from edge_ffcac.runtime.files import file_digest, replace_durably
 from edge_ffcac.runtime.types import Progress, no_progress
 
 PREFIX = "bundle-"
@@ -45,11 +44,7 @@ class Installation:
 
 def copy_bundle(source: Path, home: Path) -> Path:
     """Named by its content, so that the one in use stays whole until the state stops naming it."""
-    digest = hashlib.sha256()
-    with source.open("rb") as file:
-        while chunk := file.read(1 << 20):
-            digest.update(chunk)
-    target = home / f"{PREFIX}{digest.hexdigest()[:16]}.ffcac"
+    target = home / f"{PREFIX}{file_digest(source)}.ffcac"
     with replace_durably(target) as draft:
         draft.chmod(private_mode(home))
         shutil.copyfile(source, draft)

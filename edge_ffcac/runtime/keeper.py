@@ -1,4 +1,4 @@
-"""What live listening writes: events with their audio, and the learned room. None of it can hold listening up."""
+"""What live listening writes: events with their audio, and the learned room, off the listening thread."""
 
 import logging
 import os

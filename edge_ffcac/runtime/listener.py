@@ -160,7 +160,7 @@ class Listener:
             for track in self._tracker.tracks.values():
                 if track.id in self._unkept and self._now() > track.start + KEPT_SECONDS + KEPT_MARGIN_SECONDS:
                     self._keep(self._event(("start", track)))
-        learning = self._room and self._snapshot.settings.learn_room
+        learning = self._snapshot.settings.learn_room
         if self._room and learning and (rows := self._room.offer(verdict.embedding, verdict.nearness)) is not None:
             self._keeper.learn(self.scorer.extractor.manifest.identity, rows)
         return events

@@ -50,7 +50,7 @@ class Scorer:
         self._gate = Gate(min(first.shift, frames), first.view.bands, first.view.squared)
         self._hops_in_window = -(-frames // first.shift)
         self._stirred_for = self._skipped = 0
-        self.windows = self.computed = self.woken = 0
+        self.windows = self.computed = 0
         self.use(None)
 
     def use(self, model: Model | None) -> None:
@@ -91,7 +91,6 @@ class Scorer:
             scores = parts[0][0] @ scout
             if (scores < WAKE * model.assessment.scout_reach * self.thresholds).all():
                 return Verdict(scores, 0.0)
-        self.woken += 1
         embedding = np.hstack(parts + [self._embed(block, window) for block in range(1, len(self._frames))])
         scores = model.classifier.scores(embedding)[0]
         return Verdict(scores, float((scores / self.thresholds).max()), embedding[0])

@@ -3,10 +3,10 @@
 import logging
 import select
 import socket
-import stat
 import threading
 from pathlib import Path
 
+from edge_ffcac.runtime.database import private_mode
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.service.config import WebConfig
 from edge_ffcac.service.control import Control
@@ -52,7 +52,7 @@ class Server(Output):
             control.path.unlink(missing_ok=True)
             link.bind(str(control.path))
             # Before listen(), so that nobody connects under the umask's permissions. A setgid home is its group's.
-            control.path.chmod(0o660 if home.stat().st_mode & stat.S_ISGID else 0o600)
+            control.path.chmod(private_mode(home))
             link.listen()
         except OSError as error:
             link.close()
