@@ -4,10 +4,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from edge_ffcac.runtime.detection.listener import Listener
     from edge_ffcac.runtime.errors import FfcacError
     from edge_ffcac.runtime.events import Event
     from edge_ffcac.runtime.home import Home
-    from edge_ffcac.runtime.listener import Listener
 
 __all__ = ["Event", "FfcacError", "Home", "Listener"]
 

@@ -19,9 +19,9 @@ from ai_edge_litert.interpreter import Interpreter
 from edge_ffcac import Home
 from edge_ffcac.evaluation import speed
 from edge_ffcac.evaluation.scenes import enrolled, read_scene
-from edge_ffcac.runtime.audio import find_classes, read_clip, stream_file
-from edge_ffcac.runtime.classification import embed_sound
-from edge_ffcac.runtime.parallel import on_every_core
+from edge_ffcac.runtime.audio.decode import find_classes, read_clip, stream_file
+from edge_ffcac.runtime.detection.classify import embed_sound
+from edge_ffcac.runtime.host.parallel import on_every_core
 
 RATE = 16_000
 PEER_WINDOW, PEER_HOP = 15_600, 7_680

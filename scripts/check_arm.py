@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from edge_ffcac.runtime.audio import stream_file
+from edge_ffcac.runtime.audio.decode import stream_file
 
 CPUS = {"cortex-a76": "Raspberry Pi 5, and the same instructions as Orin", "cortex-a72": "Raspberry Pi 4"}
 MAIN = ("-c", "from edge_ffcac.cli.main import main; main()")

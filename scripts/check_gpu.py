@@ -15,12 +15,12 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_ffcac.runtime.backends.choose import open_backend
-from edge_ffcac.runtime.backends.graphs import GPU_GRAPHS
-from edge_ffcac.runtime.backends.pace import measure_pace
-from edge_ffcac.runtime.backends.verify import BackendError, deviation
 from edge_ffcac.runtime.bundle import REFERENCE_EMBEDDINGS, REFERENCE_WINDOWS, Bundle
-from edge_ffcac.runtime.extractor import Extractor
+from edge_ffcac.runtime.embedding.backend import GPU_GRAPHS, BackendError
+from edge_ffcac.runtime.embedding.choose import open_backend
+from edge_ffcac.runtime.embedding.extractor import Extractor
+from edge_ffcac.runtime.embedding.pace import measure_pace
+from edge_ffcac.runtime.embedding.verify import deviation
 
 
 def checks(bundle: Bundle, cache: Path) -> Iterator[tuple[str, bool]]:

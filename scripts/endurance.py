@@ -20,7 +20,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_ffcac.runtime.audio import find_classes, stream_file
+from edge_ffcac.runtime.audio.decode import find_classes, stream_file
 from edge_ffcac.runtime.home import Home
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "service"))

@@ -22,7 +22,7 @@ import numpy as np
 from edge_ffcac import Home, Listener
 from edge_ffcac.calibration.synthesis import coloured_noise
 from edge_ffcac.evaluation.scenes import Detection, Scene, detect, enrolled, match, read_scene, score
-from edge_ffcac.runtime.audio import stream_file
+from edge_ffcac.runtime.audio.decode import stream_file
 from edge_ffcac.runtime.types import Float32
 
 RATE = 16_000

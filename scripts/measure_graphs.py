@@ -15,8 +15,8 @@ from pathlib import Path
 import torch
 
 from edge_ffcac.models.backbone import load_backbone
-from edge_ffcac.runtime.backends.onnx import open_bundle_on_cpu
 from edge_ffcac.runtime.bundle import REFERENCE_WINDOWS, Bundle
+from edge_ffcac.runtime.embedding.cpu import open_bundle_on_cpu
 from edge_ffcac.runtime.frontend import spectrograms
 
 TURNS, TURN_SECONDS = 8, 0.1

@@ -14,7 +14,7 @@ from ai_edge_litert.interpreter import Interpreter
 from edge_ffcac.evaluation.dataset import read_dataset
 from edge_ffcac.evaluation.embeddings import Embeddings
 from edge_ffcac.evaluation.protocol import Protocol, evaluate
-from edge_ffcac.runtime.extractor import Extractor
+from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.manifest import BlockSpec, Manifest, Recipe
 from edge_ffcac.runtime.types import Float32
 

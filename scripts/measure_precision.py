@@ -20,7 +20,7 @@ from edge_ffcac.evaluation.protocol import Protocol, plan_draws
 from edge_ffcac.evaluation.splits import Lesson, shuffled
 from edge_ffcac.export.emulation import open_on_cpu
 from edge_ffcac.runtime.bundle import BACKGROUND, Bundle
-from edge_ffcac.runtime.extractor import Extractor
+from edge_ffcac.runtime.embedding.extractor import Extractor
 
 WAYS = 5
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from edge_ffcac.runtime.audio import read_clip
+from edge_ffcac.runtime.audio.decode import read_clip
 from edge_ffcac.runtime.types import Float32
 
 RATE = 16_000

@@ -22,7 +22,7 @@ from urllib.request import urlopen
 import numpy as np
 import soundfile
 
-import edge_ffcac.runtime.derive  # noqa: F401  # so that no child spends its time importing SciPy
+import edge_ffcac.runtime.enrollment.rebuild  # noqa: F401  # so that no child spends its time importing SciPy
 from edge_ffcac import Home
 from edge_ffcac.calibration.household import RATE, in_a_room
 from edge_ffcac.calibration.synthesis import synthesise

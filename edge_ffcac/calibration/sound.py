@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from edge_ffcac.calibration.synthesis import synthesise
-from edge_ffcac.runtime.audio import find_audio, stream_file
+from edge_ffcac.runtime.audio.decode import find_audio, stream_file
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.parallel import on_every_core
+from edge_ffcac.runtime.host.parallel import on_every_core
 from edge_ffcac.runtime.types import Float32, Progress
 
 

@@ -35,8 +35,8 @@ def bench(
 
     from edge_ffcac.calibration.household import RATE, SOUNDS, in_a_room
     from edge_ffcac.evaluation import speed
-    from edge_ffcac.runtime.audio import stream_file
-    from edge_ffcac.runtime.board import describe_board
+    from edge_ffcac.runtime.audio.decode import stream_file
+    from edge_ffcac.runtime.host.board import describe_board
 
     with open_home(home) as installed:
         bundle = installed.bundle.path

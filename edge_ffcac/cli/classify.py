@@ -16,7 +16,7 @@ def classify(
     home: HomeOption = None,
 ) -> None:
     """Name the sound in each recording. One that cannot be read is named, and the others are still classified."""
-    from edge_ffcac.runtime.audio import find_audio
+    from edge_ffcac.runtime.audio.decode import find_audio
 
     files, failed = find_audio(paths), False
     with open_home(home, backend) as opened:

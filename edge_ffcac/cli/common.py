@@ -12,7 +12,7 @@ import typer
 
 if TYPE_CHECKING:
     from edge_ffcac.runtime.home import Home
-    from edge_ffcac.runtime.store import Change
+    from edge_ffcac.runtime.storage.snapshot import Change
     from edge_ffcac.runtime.types import Progress
 
 HomeOption = Annotated[
@@ -73,7 +73,7 @@ def play_wav(wav: bytes, out: Path | None) -> None:
         return
     import soundfile
 
-    from edge_ffcac.runtime.microphone import play
+    from edge_ffcac.runtime.audio.microphone import play
 
     play(*soundfile.read(io.BytesIO(wav), dtype="float32"))
 

@@ -7,7 +7,7 @@ from edge_ffcac.cli.common import JsonOption, count, print_json, say
 
 def devices(json: JsonOption = False) -> None:
     """List the microphones. Any part of a name will do for --device."""
-    from edge_ffcac.runtime.microphone import microphones
+    from edge_ffcac.runtime.audio.microphone import microphones
 
     found = microphones()
     for microphone in found:

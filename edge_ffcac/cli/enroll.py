@@ -32,7 +32,7 @@ def enroll(
 
     Each file is one shot, and five work well. With neither --label nor --background, each subfolder of PATH is a class.
     """
-    from edge_ffcac.runtime.audio import find_classes
+    from edge_ffcac.runtime.audio.decode import find_classes
     from edge_ffcac.runtime.labels import label_key
 
     if label is not None and background:

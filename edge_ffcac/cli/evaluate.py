@@ -150,9 +150,9 @@ def _open_embeddings(
     import tempfile
 
     from edge_ffcac.evaluation.embeddings import Embeddings
-    from edge_ffcac.runtime.backends.choose import open_backend
     from edge_ffcac.runtime.bundle import BACKGROUND, Bundle
-    from edge_ffcac.runtime.extractor import Extractor
+    from edge_ffcac.runtime.embedding.choose import open_backend
+    from edge_ffcac.runtime.embedding.extractor import Extractor
 
     if file is None:
         with open_home(home, backend) as opened:

@@ -14,7 +14,7 @@ from edge_ffcac.cli.common import play_wav, say, show_progress
 from edge_ffcac.cli.meter import level_bar
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.home import Home
-from edge_ffcac.runtime.store import Change
+from edge_ffcac.runtime.storage.snapshot import Change
 from edge_ffcac.service.recorders import Recorder, open_recorder
 
 POLL_SECONDS = 0.1

@@ -14,7 +14,7 @@ def install(
     home: HomeOption = None,
 ) -> None:
     """Take a bundle into this home. Every enrolled class moves to the new extractor."""
-    from edge_ffcac.runtime.backends.pace import LIGHTER, measure_pace
+    from edge_ffcac.runtime.embedding.pace import LIGHTER, measure_pace
 
     with open_home(home, backend) as opened:
         with show_progress() as progress:

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from edge_ffcac.evaluation.embeddings import Embeddings
 from edge_ffcac.evaluation.splits import Lesson
 from edge_ffcac.runtime.errors import import_extra
-from edge_ffcac.runtime.learner import Learner
-from edge_ffcac.runtime.ridge import Ridge
-from edge_ffcac.runtime.shots import class_rows
+from edge_ffcac.runtime.learning.augment import class_rows
+from edge_ffcac.runtime.learning.fit import Learner
+from edge_ffcac.runtime.learning.ridge import Ridge
 from edge_ffcac.runtime.types import Float32, Float64
 
 PENALTIES = 10.0 ** np.arange(-8, 9)

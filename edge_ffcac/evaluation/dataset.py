@@ -9,9 +9,9 @@ from pathlib import Path
 
 from edge_ffcac.evaluation.published import Entry, find_layout
 from edge_ffcac.evaluation.tables import read_rows
-from edge_ffcac.runtime.audio import find_classes
+from edge_ffcac.runtime.audio.decode import find_classes
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.files import file_digest
+from edge_ffcac.runtime.host.files import file_digest
 from edge_ffcac.runtime.labels import clean_label, label_key
 from edge_ffcac.runtime.types import Progress, no_progress
 

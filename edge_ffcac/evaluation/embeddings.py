@@ -7,11 +7,11 @@ from typing import TypeVar
 import numpy as np
 
 from edge_ffcac.evaluation.dataset import Clip
-from edge_ffcac.runtime.classification import embed_sound
-from edge_ffcac.runtime.extractor import Extractor
-from edge_ffcac.runtime.intake import shot_samples
-from edge_ffcac.runtime.parallel import on_every_core
-from edge_ffcac.runtime.shots import ShotRows, embed_shot
+from edge_ffcac.runtime.detection.classify import embed_sound
+from edge_ffcac.runtime.embedding.extractor import Extractor
+from edge_ffcac.runtime.enrollment.add import shot_samples
+from edge_ffcac.runtime.host.parallel import on_every_core
+from edge_ffcac.runtime.learning.augment import ShotRows, embed_shot
 from edge_ffcac.runtime.types import Float32, Progress, no_progress
 
 Result = TypeVar("Result")

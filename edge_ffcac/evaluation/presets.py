@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from edge_ffcac.evaluation.published import LAYOUTS
-from edge_ffcac.runtime.config import check_keys, read_toml
 from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.host.config import check_keys, read_toml
 
 WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
 

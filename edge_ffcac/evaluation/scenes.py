@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaincinv
 
-from edge_ffcac.runtime.audio import AUDIO_SUFFIXES, find_classes, stream_file
+from edge_ffcac.runtime.audio.decode import AUDIO_SUFFIXES, find_classes, stream_file
+from edge_ffcac.runtime.detection.listener import Listener
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.events import Event
 from edge_ffcac.runtime.home import Home
 from edge_ffcac.runtime.labels import label_key
-from edge_ffcac.runtime.listener import Listener
 from edge_ffcac.runtime.types import Progress, no_progress
 
 EARLY_SECONDS = 1.5  # how long before its onset a report may start

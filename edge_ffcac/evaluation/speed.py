@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
+from edge_ffcac.runtime.detection.cascade import Frames
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.home import Home
-from edge_ffcac.runtime.scoring import Frames
 from edge_ffcac.runtime.types import Float32
 
 COMMAND = (sys.executable, "-m", "edge_ffcac")

@@ -11,8 +11,8 @@ import onnx
 from onnx import TensorProto
 
 from edge_ffcac.export.graph import Graph
-from edge_ffcac.runtime.backends.graphs import CPU_GRAPHS, PRECISIONS
-from edge_ffcac.runtime.backends.onnx import OnnxBackend, open_session
+from edge_ffcac.runtime.embedding.backend import CPU_GRAPHS, PRECISIONS
+from edge_ffcac.runtime.embedding.cpu import OnnxBackend, open_session
 
 
 def open_on_cpu(kind: str, models: Sequence[bytes]) -> OnnxBackend:

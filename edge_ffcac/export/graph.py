@@ -12,7 +12,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from edge_ffcac.runtime.backends.graphs import INPUT, OUTPUT
+from edge_ffcac.runtime.embedding.backend import INPUT, OUTPUT
 
 OPSET = 19
 IR_VERSION = 9

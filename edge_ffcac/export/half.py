@@ -7,7 +7,7 @@ from onnx import TensorProto
 
 from edge_ffcac.export.graph import Graph, Node
 from edge_ffcac.export.observe import observe
-from edge_ffcac.runtime.backends.graphs import OUTPUT
+from edge_ffcac.runtime.embedding.backend import OUTPUT
 from edge_ffcac.runtime.types import Float32
 
 HALF_MAX = float(np.finfo(np.float16).max)

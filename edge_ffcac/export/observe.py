@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from edge_ffcac.calibration.ranges import Channels
 from edge_ffcac.export.graph import Graph
-from edge_ffcac.runtime.backends.graphs import INPUT
-from edge_ffcac.runtime.backends.onnx import open_session
+from edge_ffcac.runtime.embedding.backend import INPUT
+from edge_ffcac.runtime.embedding.cpu import open_session
 from edge_ffcac.runtime.types import Float32
 
 

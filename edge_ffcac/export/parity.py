@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge_ffcac.runtime.backends.verify import Deviation, deviation
+from edge_ffcac.runtime.embedding.verify import Deviation, deviation
 from edge_ffcac.runtime.manifest import Manifest
 from edge_ffcac.runtime.types import Float32
 

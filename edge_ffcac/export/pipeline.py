@@ -16,10 +16,10 @@ from edge_ffcac.export.rules import broken_rules
 from edge_ffcac.export.trace import trace
 from edge_ffcac.export.variants import Variant, Variants
 from edge_ffcac.models.network import Network
-from edge_ffcac.runtime.backends.graphs import GPU_GRAPHS, PRECISIONS
 from edge_ffcac.runtime.bundle import BACKGROUND, REFERENCE_EMBEDDINGS, REFERENCE_WINDOWS, write_bundle
+from edge_ffcac.runtime.embedding.backend import GPU_GRAPHS, PRECISIONS
+from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.extractor import Extractor
 from edge_ffcac.runtime.frontend import spectrograms
 from edge_ffcac.runtime.manifest import Manifest
 from edge_ffcac.runtime.types import Float32, Progress, no_progress

@@ -8,9 +8,9 @@ import numpy as np
 from edge_ffcac.calibration.rounding import Rounded
 from edge_ffcac.export.graph import Graph
 from edge_ffcac.export.qdq import quantise_layers
-from edge_ffcac.runtime.backends.graphs import INPUT
-from edge_ffcac.runtime.backends.onnx import open_session
-from edge_ffcac.runtime.backends.verify import relative_errors
+from edge_ffcac.runtime.embedding.backend import INPUT
+from edge_ffcac.runtime.embedding.cpu import open_session
+from edge_ffcac.runtime.embedding.verify import relative_errors
 from edge_ffcac.runtime.types import Float32
 
 HARMLESS_ERROR = 0.02  # of the whole graph, in the units of `Deviation`; below this nothing more is left in float

@@ -10,7 +10,7 @@ from onnxscript import optimizer
 from edge_ffcac.export.graph import OPSET, Graph
 from edge_ffcac.export.simplify import simplify
 from edge_ffcac.models.network import Block
-from edge_ffcac.runtime.backends.graphs import INPUT, OUTPUT
+from edge_ffcac.runtime.embedding.backend import INPUT, OUTPUT
 
 # Above this many values, the exporter would leave a weight's transpose or slice to be done on every run.
 FOLD_LIMIT = 1 << 30

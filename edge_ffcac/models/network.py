@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from edge_ffcac.models.backbone import Backbone
-from edge_ffcac.runtime.extractor import Extractor
+from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.manifest import BlockSpec, Group, Manifest, Recipe
 from edge_ffcac.runtime.types import Float32
 

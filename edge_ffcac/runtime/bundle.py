@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.files import replace_durably
 from edge_ffcac.runtime.frontend import View
+from edge_ffcac.runtime.host.files import replace_durably
 from edge_ffcac.runtime.manifest import BlockSpec, Group, Manifest, Recipe
 from edge_ffcac.runtime.types import Float32
 

@@ -13,16 +13,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from edge_ffcac.runtime.backends.choose import best_gpu_backend, expects_gpu
-from edge_ffcac.runtime.backends.cuda import Gpu, find_gpu
-from edge_ffcac.runtime.backends.pace import LIGHTER, measure_pace
-from edge_ffcac.runtime.backends.verify import BackendError
-from edge_ffcac.runtime.board import describe_board, jetson_linux
-from edge_ffcac.runtime.database import transaction
+from edge_ffcac.runtime.audio.microphone import microphones
+from edge_ffcac.runtime.embedding.backend import BackendError
+from edge_ffcac.runtime.embedding.choose import best_gpu_backend, expects_gpu
+from edge_ffcac.runtime.embedding.pace import LIGHTER, measure_pace
+from edge_ffcac.runtime.embedding.tensorrt.cuda import Gpu, find_gpu
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.home import Home
-from edge_ffcac.runtime.microphone import microphones
-from edge_ffcac.runtime.state import SCHEMA
+from edge_ffcac.runtime.host.board import describe_board, jetson_linux
+from edge_ffcac.runtime.storage.sqlite import transaction
+from edge_ffcac.runtime.storage.state_db import SCHEMA
 from edge_ffcac.runtime.types import Progress
 
 PIP = f"{shlex.quote(sys.executable)} -m pip install"

@@ -10,24 +10,24 @@ from typing import Any
 
 import numpy as np
 
-from edge_ffcac.runtime.audio import find_audio
-from edge_ffcac.runtime.backup import merge_backup, write_backup
+from edge_ffcac.runtime.audio.decode import find_audio
+from edge_ffcac.runtime.audio.flac import Recording, flac_to_wav
 from edge_ffcac.runtime.bundle import Bundle
-from edge_ffcac.runtime.classification import Classification, classify, classify_each, embed_sound
-from edge_ffcac.runtime.corrections import correct, undo_correction, with_corrections
+from edge_ffcac.runtime.detection.classify import Classification, classify, classify_each, embed_sound
+from edge_ffcac.runtime.detection.event_writer import Keeper
+from edge_ffcac.runtime.detection.listener import Listener
+from edge_ffcac.runtime.embedding.extractor import Extractor
+from edge_ffcac.runtime.enrollment.add import Sound, blocks_of, describe, room_recordings, shot_samples
+from edge_ffcac.runtime.enrollment.backup import merge_backup, write_backup
+from edge_ffcac.runtime.enrollment.corrections import correct, undo_correction, with_corrections
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.events import Event
-from edge_ffcac.runtime.extractor import Extractor
-from edge_ffcac.runtime.history import StoredEvent
-from edge_ffcac.runtime.intake import Sound, blocks_of, describe, room_recordings, shot_samples
-from edge_ffcac.runtime.keeper import Keeper
 from edge_ffcac.runtime.labels import clean_label, label_key
-from edge_ffcac.runtime.listener import Listener
-from edge_ffcac.runtime.model import ClassInfo, ShotInfo, list_shots
-from edge_ffcac.runtime.recordings import Recording, flac_to_wav
+from edge_ffcac.runtime.learning.classifier import ClassInfo, ShotInfo, list_shots
 from edge_ffcac.runtime.settings import Settings
-from edge_ffcac.runtime.state import open_state
-from edge_ffcac.runtime.store import Change, Store, default_home
+from edge_ffcac.runtime.storage.events_db import StoredEvent
+from edge_ffcac.runtime.storage.snapshot import Change, Store, default_home
+from edge_ffcac.runtime.storage.state_db import open_state
 from edge_ffcac.runtime.types import Float32, Progress, no_progress
 
 MAX_BACKGROUND_HOURS = 12

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from edge_ffcac.runtime.audio.resample import Resampler
+from edge_ffcac.runtime.audio.sources import Source
+from edge_ffcac.runtime.detection.listener import Listener
+from edge_ffcac.runtime.enrollment.guide import Guide, level_db
 from edge_ffcac.runtime.events import Event
-from edge_ffcac.runtime.guide import Guide, level_db
 from edge_ffcac.runtime.home import Home
-from edge_ffcac.runtime.listener import Listener
-from edge_ffcac.runtime.resampler import Resampler
-from edge_ffcac.runtime.sources import Source
 from edge_ffcac.runtime.types import Float32
 from edge_ffcac.service.feed import Batch, Feed
 from edge_ffcac.service.scoreboard import Scoreboard

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import SplitResult, urlsplit
 
-from edge_ffcac.runtime.audio import find_audio
-from edge_ffcac.runtime.config import check_keys, read_toml
+from edge_ffcac.runtime.audio.decode import find_audio
+from edge_ffcac.runtime.audio.microphone import Microphone
+from edge_ffcac.runtime.audio.sources import STALL_SECONDS, File, Source, StandardInput, Stream
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.microphone import Microphone
-from edge_ffcac.runtime.sources import STALL_SECONDS, File, Source, StandardInput, Stream
+from edge_ffcac.runtime.host.config import check_keys, read_toml
 
 Table = TypeVar("Table")
 

@@ -10,9 +10,9 @@ from typing import Any
 
 from aiohttp import BodyPartReader, web
 
-from edge_ffcac.runtime.audio import AUDIO_SUFFIXES
+from edge_ffcac.runtime.audio.decode import AUDIO_SUFFIXES
+from edge_ffcac.runtime.enrollment.guide import Guide
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.guide import Guide
 from edge_ffcac.service.channel import Channel
 from edge_ffcac.service.guard import refusal
 from edge_ffcac.service.monitor import Monitor

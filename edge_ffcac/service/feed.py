@@ -9,8 +9,8 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 
+from edge_ffcac.runtime.audio.sources import Source, SourceLost
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.sources import Source, SourceLost
 from edge_ffcac.runtime.types import Float32
 
 logger = logging.getLogger(__name__)

@@ -5,11 +5,11 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
+from edge_ffcac.runtime.audio.sources import Source
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.events import Event
 from edge_ffcac.runtime.home import Home
-from edge_ffcac.runtime.sources import Source
-from edge_ffcac.runtime.store import Snapshot
+from edge_ffcac.runtime.storage.snapshot import Snapshot
 from edge_ffcac.service.channel import Channel
 from edge_ffcac.service.outputs import Output
 

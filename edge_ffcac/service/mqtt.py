@@ -12,9 +12,9 @@ from urllib.parse import unquote, urlsplit
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
+from edge_ffcac.runtime.audio.sources import public_address
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.events import Event
-from edge_ffcac.runtime.sources import public_address
 from edge_ffcac.service.config import MqttConfig
 from edge_ffcac.service.discovery import Topics
 from edge_ffcac.service.identity import slug

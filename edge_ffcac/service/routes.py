@@ -9,8 +9,8 @@ from typing import Any
 
 from aiohttp import web
 
-from edge_ffcac.runtime.config import check_keys
 from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.host.config import check_keys
 from edge_ffcac.service.guard import Handler, refusal
 
 logger = logging.getLogger(__name__)

@@ -6,8 +6,8 @@ import socket
 import threading
 from pathlib import Path
 
-from edge_ffcac.runtime.database import private_mode
 from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.storage.sqlite import private_mode
 from edge_ffcac.service.config import WebConfig
 from edge_ffcac.service.control import Control
 from edge_ffcac.service.monitor import Monitor

@@ -7,8 +7,8 @@ from typing import Any
 
 import aiohttp
 
+from edge_ffcac.runtime.audio.sources import public_address
 from edge_ffcac.runtime.events import Event
-from edge_ffcac.runtime.sources import public_address
 from edge_ffcac.service.config import WebhookConfig
 from edge_ffcac.service.outputs import Outbox, Output
 

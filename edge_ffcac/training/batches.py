@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from edge_ffcac.runtime.audio import read_clip
-from edge_ffcac.runtime.clips import main_window
+from edge_ffcac.runtime.audio.decode import read_clip
+from edge_ffcac.runtime.embedding.clips import main_window
 from edge_ffcac.runtime.frontend import spectrograms
+from edge_ffcac.runtime.host.parallel import on_every_core
 from edge_ffcac.runtime.manifest import Manifest
-from edge_ffcac.runtime.parallel import on_every_core
 from edge_ffcac.runtime.types import Float32
 
 CACHE_BYTES = 4 << 30

@@ -16,7 +16,7 @@ from edge_ffcac.models.backbone import backbone_class
 from edge_ffcac.models.fusion import Fusion, LastTap
 from edge_ffcac.models.network import Block, Network, PooledBlock
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.files import replace_durably
+from edge_ffcac.runtime.host.files import replace_durably
 from edge_ffcac.runtime.manifest import Group, Recipe
 
 FORMAT_VERSION = 1

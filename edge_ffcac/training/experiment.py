@@ -14,7 +14,7 @@ from edge_ffcac.evaluation.embeddings import Embeddings
 from edge_ffcac.evaluation.protocol import Protocol, evaluate
 from edge_ffcac.evaluation.report import Draw, Outcome, Report
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.files import replace_durably
+from edge_ffcac.runtime.host.files import replace_durably
 from edge_ffcac.runtime.types import Progress, no_progress
 from edge_ffcac.training.checkpoint import WEIGHTS, background_count, load_checkpoint
 from edge_ffcac.training.run import train

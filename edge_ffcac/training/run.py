@@ -12,7 +12,7 @@ import torch
 from edge_ffcac.evaluation.complexity import complexity
 from edge_ffcac.evaluation.dataset import Dataset
 from edge_ffcac.evaluation.splits import choose_base
-from edge_ffcac.runtime.audio import read_clip
+from edge_ffcac.runtime.audio.decode import read_clip
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.types import Progress, no_progress
 from edge_ffcac.training import checkpoint

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edge_ffcac.runtime.audio import read_clip, stream_file
+from edge_ffcac.runtime.audio.decode import read_clip, stream_file
 
 
 @pytest.fixture(scope="session")

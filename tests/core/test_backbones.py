@@ -14,7 +14,7 @@ from edge_ffcac.calibration.household import in_a_room
 from edge_ffcac.calibration.sound import calibration_windows
 from edge_ffcac.models import weights as hub
 from edge_ffcac.models.backbone import load_backbone
-from edge_ffcac.runtime.audio import read_clip
+from edge_ffcac.runtime.audio.decode import read_clip
 from edge_ffcac.runtime.frontend import spectrograms
 from edge_ffcac.runtime.types import no_progress
 

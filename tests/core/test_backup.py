@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from edge_ffcac import FfcacError
-from edge_ffcac.runtime.state import open_state
+from edge_ffcac.runtime.storage.state_db import open_state
 
 
 def kinds(path):

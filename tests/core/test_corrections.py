@@ -8,11 +8,11 @@ import pytest
 import soundfile
 
 from edge_ffcac import FfcacError, Home, Listener
-from edge_ffcac.runtime import room
-from edge_ffcac.runtime.audio import read_clip
-from edge_ffcac.runtime.clips import clip_windows
-from edge_ffcac.runtime.listener import CHECK_SECONDS
-from edge_ffcac.runtime.state import open_state
+from edge_ffcac.runtime.audio.decode import read_clip
+from edge_ffcac.runtime.detection import room_sampler as room
+from edge_ffcac.runtime.detection.listener import CHECK_SECONDS
+from edge_ffcac.runtime.embedding.clips import clip_windows
+from edge_ffcac.runtime.storage.state_db import open_state
 
 
 def heard(events):

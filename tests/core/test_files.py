@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_ffcac import FfcacError
-from edge_ffcac.runtime.audio import read_clip
-from edge_ffcac.runtime.clips import pieces, trim
+from edge_ffcac.runtime.audio.activity import pieces, trim
+from edge_ffcac.runtime.audio.decode import read_clip
 from edge_ffcac.runtime.labels import clean_label, label_key
 
 

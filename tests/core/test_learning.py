@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_ffcac.runtime.learner import BUILT_IN, Learner
+from edge_ffcac.runtime.learning.augment import MIXED_WINDOWS, PLACES, STRETCHES, ShotRows, class_rows
+from edge_ffcac.runtime.learning.crossval import PENALTIES, held_out, relevance
+from edge_ffcac.runtime.learning.fit import BUILT_IN, Learner
+from edge_ffcac.runtime.learning.ridge import Ridge
 from edge_ffcac.runtime.manifest import BlockSpec, Group, Manifest
-from edge_ffcac.runtime.ridge import Ridge
-from edge_ffcac.runtime.shots import MIXED_WINDOWS, PLACES, STRETCHES, ShotRows, class_rows
-from edge_ffcac.runtime.validation import PENALTIES, held_out, relevance
 
 WIDTH = 24
 GROUPS = (Group(12, 1.0), Group(12, 1.0))

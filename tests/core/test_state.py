@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from edge_ffcac import FfcacError, Home
-from edge_ffcac.runtime.audio import read_clip
+from edge_ffcac.runtime.audio.decode import read_clip
 
 COMMAND = Path(sys.executable).with_name("edge-ffcac")
 
@@ -148,7 +148,7 @@ def test_a_bad_bundle_is_refused_and_the_old_one_stays(taught, yamnet_bundle, tm
 
 
 def test_a_state_that_was_long_unchanged_is_still_followed(taught, monkeypatch):
-    monkeypatch.setattr("edge_ffcac.runtime.store.STAMP_SECONDS", 0)
+    monkeypatch.setattr("edge_ffcac.runtime.storage.snapshot.STAMP_SECONDS", 0)
     assert [taught.settings().sensitivity for _ in range(3)] == [0.5] * 3
     Home(taught.path).tune(sensitivity=0.25)
     assert taught.settings().sensitivity == 0.25

@@ -17,13 +17,14 @@ from edge_ffcac.export import pipeline, variants
 from edge_ffcac.export.emulation import open_on_cpu
 from edge_ffcac.export.settings import read_settings
 from edge_ffcac.models.backbone import BACKBONES
-from edge_ffcac.runtime import board, doctor
-from edge_ffcac.runtime.audio import read_clip
-from edge_ffcac.runtime.backends.verify import deviation
+from edge_ffcac.runtime import doctor
+from edge_ffcac.runtime.audio.decode import read_clip
 from edge_ffcac.runtime.bundle import BACKGROUND, REFERENCE_EMBEDDINGS, REFERENCE_WINDOWS, write_bundle
-from edge_ffcac.runtime.clips import main_window
+from edge_ffcac.runtime.embedding.clips import main_window
+from edge_ffcac.runtime.embedding.extractor import Extractor
+from edge_ffcac.runtime.embedding.verify import deviation
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.extractor import Extractor
+from edge_ffcac.runtime.host import board
 
 ROOT = Path(__file__).parents[2]
 TARGETS = [*ROOT.glob("export/jetson*.toml"), *ROOT.glob("export/raspberry-pi*.toml")]
@@ -69,9 +70,9 @@ def test_a_residual_sum_takes_its_skip_branch_in_int8(narrow):
 @pytest.mark.skipif(platform.machine() != "x86_64" or not shutil.which("qemu-x86_64"), reason="needs qemu-user on x86")
 def test_the_cpu_graph_does_not_saturate_on_x86_without_vnni(narrow):
     code = (
-        "import sys, pathlib; from edge_ffcac.runtime.backends.choose import Bundle, open_backend; "
-        "from edge_ffcac.runtime.backends import verify; verify.ERROR_LIMITS['INT8'] = (0.08, 0.3); "
-        "from edge_ffcac.runtime.backends.onnx import _sums_saturate; assert _sums_saturate(); "
+        "import sys, pathlib; from edge_ffcac.runtime.embedding.choose import Bundle, open_backend; "
+        "from edge_ffcac.runtime.embedding import verify; verify.ERROR_LIMITS['INT8'] = (0.08, 0.3); "
+        "from edge_ffcac.runtime.embedding.cpu import _sums_saturate; assert _sums_saturate(); "
         "open_backend(Bundle(pathlib.Path(sys.argv[1])), 'cpu', pathlib.Path(), verify=True)"
     )
     qemu = ["qemu-x86_64", "-cpu", "Haswell", "-U", "OPENBLAS_CORETYPE"]

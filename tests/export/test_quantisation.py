@@ -18,7 +18,7 @@ from edge_ffcac.export.rules import broken_rules
 from edge_ffcac.export.sensitivity import MIN_MAC_SHARE, MIN_WEIGHT_SHARE, LayerCost, choose_layers
 from edge_ffcac.export.simplify import simplify
 from edge_ffcac.export.variants import Variants
-from edge_ffcac.runtime.backends.verify import relative_errors
+from edge_ffcac.runtime.embedding.verify import relative_errors
 from edge_ffcac.runtime.types import no_progress
 
 seeds = st.integers(0, 2**32 - 1)

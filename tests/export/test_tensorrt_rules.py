@@ -8,8 +8,8 @@ import pytest
 from onnx import numpy_helper, parser
 
 from edge_ffcac.export.rules import broken_rules
-from edge_ffcac.runtime.backends.builder import build_engine
-from edge_ffcac.runtime.backends.verify import BackendError
+from edge_ffcac.runtime.embedding.backend import BackendError
+from edge_ffcac.runtime.embedding.tensorrt.builder import build_engine
 
 SPECTRA = np.full((1, 1, 8, 8), 3, np.float32)
 SOUND = """

@@ -11,7 +11,7 @@ import pytest
 from rig import RATE, Running
 from servers import SoundServer
 
-from edge_ffcac.runtime.audio import find_audio, read_clip
+from edge_ffcac.runtime.audio.decode import find_audio, read_clip
 
 
 @pytest.fixture(scope="session")

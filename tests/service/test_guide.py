@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rig import RATE
 
-from edge_ffcac.runtime.audio import read_clip
+from edge_ffcac.runtime.audio.decode import read_clip
+from edge_ffcac.runtime.enrollment.guide import Guide, level_db
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.guide import Guide, level_db
 
 
 def performance(sounds, shots):

@@ -12,8 +12,8 @@ import pytest
 from rig import PATIENCE, RATE, environment, wav
 from servers import Camera, Site
 
+from edge_ffcac.runtime.audio.sources import SourceLost, Stream, public_address
 from edge_ffcac.runtime.home import Home
-from edge_ffcac.runtime.sources import SourceLost, Stream, public_address
 
 
 def timeline(listen, **wanted):

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from rig import RATE, Running
 
-from edge_ffcac.runtime.capture import choose
-from edge_ffcac.runtime.microphone import Microphone, play
+from edge_ffcac.runtime.audio.microphone import Microphone, play
+from edge_ffcac.runtime.audio.portaudio_child import choose
 
 USB = "pcm.usb_mic { type pulse }\n"
 

@@ -11,9 +11,9 @@ import pytest
 from rig import RATE, until
 from servers import Camera
 
+from edge_ffcac.runtime.audio.sources import Source, Stream
 from edge_ffcac.runtime.events import Event
 from edge_ffcac.runtime.home import Home
-from edge_ffcac.runtime.sources import Source, Stream
 from edge_ffcac.service.channel import Channel
 from edge_ffcac.service.feed import Feed
 from edge_ffcac.service.outputs import QUEUE_LENGTH, Outbox

@@ -11,8 +11,8 @@ import soundfile
 from rig import RATE, environment, wav
 from servers import Camera
 
+from edge_ffcac.runtime.audio.sources import File
 from edge_ffcac.runtime.home import Home
-from edge_ffcac.runtime.sources import File
 from edge_ffcac.service.api import make_app
 from edge_ffcac.service.control import Control
 from edge_ffcac.service.enrolling import UPLOAD_BYTES, Enrolling

@@ -7,8 +7,8 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from edge_ffcac.calibration.synthesis import synthesise
-from edge_ffcac.runtime.backends.graphs import INPUT, OUTPUT
 from edge_ffcac.runtime.bundle import BACKGROUND, REFERENCE_EMBEDDINGS, REFERENCE_WINDOWS, write_bundle
+from edge_ffcac.runtime.embedding.backend import INPUT, OUTPUT
 from edge_ffcac.runtime.frontend import View, spectrograms
 from edge_ffcac.runtime.manifest import BlockSpec, Manifest
 

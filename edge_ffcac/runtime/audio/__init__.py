@@ -1,0 +1,1 @@
+"""Sound in, with no knowledge of models."""

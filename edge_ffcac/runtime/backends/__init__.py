@@ -1,1 +1,0 @@
-"""The places where an extractor's graphs can run."""

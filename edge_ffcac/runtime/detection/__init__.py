@@ -1,0 +1,1 @@
+"""Sound to answers: a class for a clip, and events for a stream."""

@@ -1,0 +1,1 @@
+"""Sound to vectors, on the CPU or a GPU."""

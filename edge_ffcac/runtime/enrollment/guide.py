@@ -1,0 +1,193 @@
+"""Guided enrollment: live sound in, confirmed shots out. The terminal and the page both drive this one class."""
+
+import io
+import threading
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import soundfile
+
+from edge_ffcac.runtime.audio.flac import is_silent
+from edge_ffcac.runtime.enrollment.onsets import FRAME_SECONDS, OnsetFinder
+from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.labels import label_key
+from edge_ffcac.runtime.types import Float32
+
+MOST_SHOTS = 50
+SHORTEST_SECONDS, LONGEST_SECONDS = 0.5, 600.0
+BACKGROUND_SECONDS = 30.0
+HINT_SECONDS = 10.0
+GIVE_UP_SECONDS = 60.0
+DEAF_SECONDS = 0.4  # after an answer, so that the key's own click is no shot
+SILENT_DB = -80.0
+FULL_SCALE = 0.98
+CLIPPED_SHARE = 0.002
+
+NOTICES = {
+    "silent": "That was silent. Check that the microphone is not muted.",
+    "clipped": "That was too loud and clipped. Move further away, or turn the microphone's gain down.",
+    "unheard": "Nothing stood out from the room. Try again, louder or closer. "
+    "For a sound that never stops, record by time instead.",
+}
+
+
+def level_db(samples: Float32) -> float:
+    """Loudness against full scale, without any DC offset, from -100 up."""
+    return float(20 * np.log10(max(samples.std(), 1e-5))) if len(samples) else -100.0
+
+
+@dataclass(frozen=True)
+class Take:
+    id: int
+    samples: Float32
+    peak_db: float
+    problem: str | None
+
+
+class Guide:
+    """One enrollment from live sound. Any thread may feed it, and any other may ask and answer.
+
+    With no `label` it records background. With `seconds` each shot is that long and waits for no onset. With
+    `confirm` every take waits for `keep` or `discard`; without it, only a silent or clipped one does.
+    """
+
+    def __init__(
+        self, sample_rate: int, label: str | None, shots: int, seconds: float | None, confirm: bool = False
+    ) -> None:
+        if label is None:
+            shots, seconds = 1, BACKGROUND_SECONDS if seconds is None else seconds
+        else:
+            label_key(label)  # a bad label is refused now, and not after five shots
+        if not 1 <= shots <= MOST_SHOTS:
+            raise FfcacError(f"Cannot record {shots} shots. Expected 1 to {MOST_SHOTS}.")
+        if seconds is not None and not SHORTEST_SECONDS <= seconds <= LONGEST_SECONDS / shots:
+            raise FfcacError(
+                f"Cannot record {seconds:g} s at a time. Expected {SHORTEST_SECONDS} s or more, "
+                f"and {LONGEST_SECONDS:g} s at most in all."
+            )
+        self._sample_rate, self._label, self._wanted, self._confirm = sample_rate, label, shots, confirm
+        self._timed_frames = round(seconds / FRAME_SECONDS) if seconds else 0
+        self._finder = OnsetFinder(sample_rate)
+        self._lock = threading.Lock()
+        self._rest = np.empty(0, np.float32)
+        self._frames: list[Float32] = []
+        self._takes: list[Take] = []
+        self._pending: Take | None = None
+        self._count = 0
+        self._level = -100.0
+        self._deaf = self._waited = 0.0
+        self._failure: str | None = None
+
+    def feed(self, samples: Float32) -> None:
+        with self._lock:
+            self._level = level_db(samples)
+            samples = np.concatenate([self._rest, samples])
+            size = self._finder.frame_samples
+            whole = len(samples) // size * size
+            self._rest = samples[whole:]
+            for frame in samples[:whole].reshape(-1, size):
+                if self._phase() in ("room", "waiting", "recording"):
+                    self._hear(frame)
+
+    def fail(self, reason: str) -> None:
+        """The sound stopped coming. The shots that were kept can still be enrolled."""
+        with self._lock:
+            if len(self._takes) < self._wanted:
+                self._failure = f"The sound stopped coming: {reason}."
+
+    def state(self) -> dict[str, Any]:
+        """What to show, as JSON. `phase` is room, waiting, recording, review, done or failed."""
+        with self._lock:
+            problem = self._pending.problem if self._pending else "unheard" if self._waited > HINT_SECONDS else None
+            return {
+                "label": self._label,
+                "phase": self._phase(),
+                "progress": len(self._frames) / self._timed_frames if self._timed_frames else self._finder.progress,
+                "level_db": round(self._level, 1),
+                "wanted": self._wanted,
+                "takes": [self._describe(take) for take in self._takes],
+                "pending": self._describe(self._pending) if self._pending else None,
+                "notice": self._failure or (NOTICES[problem] if problem else None),
+            }
+
+    def keep(self, take_id: int) -> None:
+        """Accept the take under review."""
+        with self._lock:
+            take = self._find(take_id)
+            if take.problem == "silent":
+                raise FfcacError("A silent take cannot be kept. Record it again.")
+            if take is self._pending:
+                self._takes.append(take)
+                self._pending, self._deaf = None, DEAF_SECONDS
+
+    def discard(self, take_id: int) -> None:
+        """Drop a take, kept or under review, and record another."""
+        with self._lock:
+            if self._find(take_id) is self._pending:
+                self._pending = None
+            self._takes = [take for take in self._takes if take.id != take_id]
+            self._deaf = DEAF_SECONDS
+
+    def audio(self, take_id: int) -> bytes:
+        """A take as a WAV file."""
+        with self._lock:
+            samples = self._find(take_id).samples
+        file = io.BytesIO()
+        soundfile.write(file, samples.clip(-1, 1), self._sample_rate, format="WAV")
+        return file.getvalue()
+
+    def recordings(self) -> tuple[dict[str, list[Float32]], list[Float32]]:
+        """The shots by label and the background, as `Home.enroll` takes them."""
+        with self._lock:
+            kept, room = [take.samples for take in self._takes], self._finder.room()
+        if not kept:
+            raise FfcacError("Nothing was recorded, so nothing was enrolled.")
+        if self._label is None:
+            return {}, kept
+        return {self._label: kept}, [] if is_silent(room) else [room]
+
+    def _phase(self) -> str:
+        if len(self._takes) >= self._wanted:
+            return "done"
+        if self._failure:
+            return "failed"
+        if self._pending:
+            return "review"
+        if self._timed_frames or self._finder.sounding:
+            return "recording"
+        return "room" if self._finder.measuring else "waiting"
+
+    def _hear(self, frame: Float32) -> None:
+        if self._deaf > 0:
+            self._deaf -= FRAME_SECONDS
+        elif self._timed_frames:
+            self._frames.append(frame)
+            if len(self._frames) == self._timed_frames:
+                self._judge(np.concatenate(self._frames))
+                self._frames = []
+        elif (shot := self._finder.feed(frame)) is not None:
+            self._judge(shot)
+        self._waited = self._waited + FRAME_SECONDS if self._phase() == "waiting" else 0.0
+        if self._waited > GIVE_UP_SECONDS:
+            self._failure = f"Nothing was heard for {GIVE_UP_SECONDS:g} s."
+
+    def _judge(self, samples: Float32) -> None:
+        peak_db = float(20 * np.log10(max(np.abs(samples - samples.mean()).max(), 1e-5)))
+        clipped = np.mean(np.abs(samples) >= FULL_SCALE) > CLIPPED_SHARE
+        self._count += 1
+        take = Take(self._count, samples, peak_db, "clipped" if clipped else "silent" if peak_db < SILENT_DB else None)
+        if take.problem or self._confirm:
+            self._pending = take
+        else:
+            self._takes.append(take)
+
+    def _find(self, take_id: int) -> Take:
+        for take in [*self._takes, self._pending]:
+            if take and take.id == take_id:
+                return take
+        raise FfcacError(f"This enrollment has no take {take_id}.")
+
+    def _describe(self, take: Take) -> dict[str, Any]:
+        seconds = round(len(take.samples) / self._sample_rate, 2)
+        return {"id": take.id, "seconds": seconds, "peak_db": round(take.peak_db, 1), "problem": take.problem}

@@ -1,0 +1,1 @@
+"""This machine: its files, its cores, its board and its configuration files."""

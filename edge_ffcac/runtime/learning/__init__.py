@@ -1,0 +1,1 @@
+"""Vectors to a classifier, with no files and no SQL."""

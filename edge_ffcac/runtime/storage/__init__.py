@@ -1,0 +1,1 @@
+"""The home folder: the state, the event history and the installed bundle."""

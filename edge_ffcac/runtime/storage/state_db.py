@@ -1,0 +1,176 @@
+"""The state file's tables. What the user gave is the lasting part, and the rest is derived from it."""
+
+import io
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from edge_ffcac.runtime.audio.flac import Recording
+from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.labels import clean_label, label_key
+from edge_ffcac.runtime.settings import Overrides, Settings
+from edge_ffcac.runtime.storage.sqlite import WRITER_WAIT_SECONDS, Schema, transaction
+
+Kind = Literal["shot", "room", "wrong"]
+
+SCHEMA = Schema(
+    kind="state",
+    application_id=0x46464353,  # FFCS
+    version=1,
+    statements=(
+        "CREATE TABLE meta (name TEXT PRIMARY KEY, json TEXT NOT NULL)",
+        """CREATE TABLE classes (
+            key TEXT PRIMARY KEY, label TEXT NOT NULL, threshold REAL, min_duration REAL, merge_gap REAL)""",
+        """CREATE TABLE clips (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL,
+            class TEXT REFERENCES classes ON DELETE CASCADE ON UPDATE CASCADE,
+            digest TEXT NOT NULL, seconds REAL NOT NULL, origin TEXT NOT NULL, event INTEGER)""",
+        "CREATE UNIQUE INDEX clips_once ON clips (digest, kind, ifnull(class, ''))",
+        "CREATE TABLE audio (clip INTEGER PRIMARY KEY REFERENCES clips ON DELETE CASCADE, flac BLOB NOT NULL)",
+        # `source` says what the arrays were made from, so that stale ones are known.
+        """CREATE TABLE derived (
+            name TEXT PRIMARY KEY, clip INTEGER REFERENCES clips ON DELETE CASCADE,
+            source TEXT NOT NULL, checksum INTEGER NOT NULL, arrays BLOB NOT NULL)""",
+        "CREATE INDEX derived_clip ON derived (clip)",
+    ),
+    remedy="`edge-ffcac backup` may still save its classes. Then move it aside, install the bundle and restore them.",
+    layout="PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL",
+)
+
+
+@dataclass(frozen=True)
+class Clip:
+    id: int
+    kind: Kind
+    key: str | None  # of its class, for a shot
+    digest: str
+    seconds: float
+    origin: str
+    event: int | None  # the event whose correction it is
+
+
+class State:
+    """The tables, inside one transaction."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._execute = connection.execute
+
+    def get(self, name: str, default: Any = None) -> Any:
+        row = self._execute("SELECT json FROM meta WHERE name = ?", (name,)).fetchone()
+        try:
+            return json.loads(row[0]) if row else default
+        except ValueError as error:
+            raise sqlite3.DatabaseError(f"its {name} cannot be read") from error
+
+    def put(self, name: str, value: Any) -> None:
+        self._execute("REPLACE INTO meta VALUES (?, ?)", (name, json.dumps(value)))
+
+    def settings(self) -> Settings:
+        return Settings(**self.get("settings", {}))
+
+    def labels(self) -> dict[str, str]:
+        """Each class's label, by key, in order of key."""
+        return dict(self._execute("SELECT key, label FROM classes ORDER BY key"))
+
+    def overrides(self) -> dict[str, Overrides]:
+        rows = self._execute("SELECT key, threshold, min_duration, merge_gap FROM classes")
+        return {key: Overrides(*values) for key, *values in rows}
+
+    def find_class(self, label: str) -> str:
+        """The key of a class that exists."""
+        key, labels = label_key(label), self.labels()
+        if key not in labels:
+            known = ", ".join(list(labels.values())[:20]) + (", ..." if len(labels) > 20 else "")
+            advice = f"The classes are: {known}." if labels else "Nothing is enrolled yet."
+            raise FfcacError(f"There is no class '{clean_label(label)}'. {advice}")
+        return key
+
+    def add_class(self, label: str) -> str:
+        """The key of that class, which keeps its first spelling."""
+        key = label_key(label)
+        self._execute("INSERT OR IGNORE INTO classes (key, label) VALUES (?, ?)", (key, clean_label(label)))
+        return key
+
+    def rename_class(self, key: str, label: str) -> None:
+        self._execute(
+            "UPDATE classes SET key = ?, label = ? WHERE key = ?", (label_key(label), clean_label(label), key)
+        )
+
+    def override(self, key: str, overrides: Overrides) -> None:
+        statement = "UPDATE classes SET threshold = ?, min_duration = ?, merge_gap = ? WHERE key = ?"
+        self._execute(statement, (*astuple(overrides), key))
+
+    def remove_class(self, key: str) -> None:
+        self._execute("DELETE FROM classes WHERE key = ?", (key,))
+
+    def clips(self, kind: Kind | None = None) -> list[Clip]:
+        """In order of content, so that nothing depends on the order of enrolling."""
+        rows = self._execute("SELECT * FROM clips WHERE kind = ifnull(?, kind) ORDER BY digest, class", (kind,))
+        return [Clip(*row) for row in rows]
+
+    def find_shot(self, shot_id: int) -> Clip:
+        for shot in self.clips("shot"):
+            if shot.id == shot_id:
+                return shot
+        raise FfcacError(f"There is no shot {shot_id}. `edge-ffcac shots LABEL` lists them.")
+
+    def add_clip(self, kind: Kind, key: str | None, audio: Recording, origin: str, event: int | None = None) -> bool:
+        """False if that very clip is there already."""
+        origin = origin.encode(errors="replace").decode()  # a file's name need not be valid text
+        values = (kind, key, audio.digest, audio.seconds, origin, event)
+        cursor = self._execute("INSERT OR IGNORE INTO clips VALUES (NULL, ?, ?, ?, ?, ?, ?)", values)
+        if cursor.rowcount:
+            self._execute("INSERT INTO audio VALUES (?, ?)", (cursor.lastrowid, audio.flac))
+        return bool(cursor.rowcount)
+
+    def remove_clip(self, clip: Clip) -> None:
+        """A class goes with its last shot."""
+        self._execute("DELETE FROM clips WHERE id = ?", (clip.id,))
+        unused = "key = ?1 AND NOT EXISTS (SELECT 1 FROM clips WHERE class = ?1)"
+        self._execute(f"DELETE FROM classes WHERE {unused}", (clip.key,))
+
+    def audio(self, clip: Clip) -> Recording:
+        if not (row := self._execute("SELECT flac FROM audio WHERE clip = ?", (clip.id,)).fetchone()):
+            raise sqlite3.DatabaseError(f"clip {clip.id} has no audio")
+        return Recording(clip.digest, clip.seconds, row[0])
+
+    def load(self, name: str, source: str) -> list[np.ndarray] | None:
+        """Derived arrays, unless they are missing or were made from something else."""
+        query = "SELECT checksum, arrays FROM derived WHERE name = ? AND source = ?"
+        if not (row := self._execute(query, (name, source)).fetchone()):
+            return None
+        checksum, blob = row
+        if not isinstance(blob, bytes) or zlib.crc32(blob) != checksum:
+            raise sqlite3.DatabaseError(f"its {name} fails its checksum")
+        file, arrays = io.BytesIO(blob), []
+        while file.tell() < len(blob):
+            arrays.append(np.lib.format.read_array(file))
+        return arrays
+
+    def save(self, name: str, source: str, arrays: list[np.ndarray], clip: Clip | None = None) -> None:
+        file = io.BytesIO()
+        for array in arrays:
+            np.lib.format.write_array(file, array, allow_pickle=False)
+        blob = file.getbuffer()
+        self._execute(
+            "REPLACE INTO derived VALUES (?, ?, ?, ?, ?)", (name, clip and clip.id, source, zlib.crc32(blob), blob)
+        )
+
+    def drop(self, name: str) -> None:
+        self._execute("DELETE FROM derived WHERE name = ?", (name,))
+
+
+@contextmanager
+def open_state(path: Path, write: bool = False, wait: float = WRITER_WAIT_SECONDS) -> Iterator[State]:
+    with transaction(path, SCHEMA, write, wait) as connection:
+        state = State(connection)
+        yield state
+        if write and connection.total_changes:
+            state.put("revision", state.get("revision", 0) + 1)
