@@ -6,24 +6,8 @@ import sys
 
 import typer
 
-from edge_ffcac.cli import (
-    bench,
-    classes,
-    classify,
-    demo,
-    devices,
-    doctor,
-    enroll,
-    evaluate,
-    events,
-    export,
-    fleet,
-    install,
-    listen,
-    train,
-    tune,
-)
-from edge_ffcac.cli.common import say
+from edge_ffcac.cli.commands import backup, classes, diagnose, enroll, evaluate, events, extractor, listen, train
+from edge_ffcac.cli.options import say
 from edge_ffcac.runtime.errors import FfcacError
 
 app = typer.Typer(
@@ -35,9 +19,10 @@ app = typer.Typer(
 )
 
 for command in (
-    *(demo.demo, export.export, install.install, enroll.enroll, classify.classify, listen.listen),
-    *(classes.classes, classes.shots, classes.forget, classes.rename, tune.tune, events.events, events.correct),
-    *(fleet.backup, fleet.restore, train.train, evaluate.evaluate, bench.bench, devices.devices, doctor.doctor),
+    *(extractor.demo, extractor.export, extractor.install, enroll.enroll, listen.classify, listen.listen),
+    *(classes.classes, classes.shots, classes.forget, classes.rename, classes.tune, events.events, events.correct),
+    *(backup.backup, backup.restore, train.train, evaluate.evaluate),
+    *(diagnose.bench, diagnose.devices, diagnose.doctor),
 ):
     app.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)  # whole, and not cut to one line
 

@@ -14,11 +14,11 @@ from servers import Camera
 from edge_ffcac.runtime.audio.sources import Source, Stream
 from edge_ffcac.runtime.events import Event
 from edge_ffcac.runtime.home import Home
-from edge_ffcac.service.channel import Channel
-from edge_ffcac.service.feed import Feed
-from edge_ffcac.service.outputs import QUEUE_LENGTH, Outbox
-from edge_ffcac.service.scoreboard import Scoreboard
-from edge_ffcac.service.spectrogram import BANDS, columns_after
+from edge_ffcac.service.listening.channel import Channel
+from edge_ffcac.service.listening.reader import Feed
+from edge_ffcac.service.listening.scoreboard import Scoreboard
+from edge_ffcac.service.outputs.base import QUEUE_LENGTH, Outbox
+from edge_ffcac.service.web.spectrogram import BANDS, columns_after
 
 
 class FakeSource(Source):
@@ -48,7 +48,7 @@ def test_a_listener_that_falls_behind_hears_the_newest_sound_and_counts_the_rest
 
 
 def test_hundreds_of_reconnects_leave_nothing_behind(closing, sounds, monkeypatch):
-    monkeypatch.setattr("edge_ffcac.service.feed.FIRST_RETRY_SECONDS", 0)
+    monkeypatch.setattr("edge_ffcac.service.listening.reader.FIRST_RETRY_SECONDS", 0)
     camera = closing(Camera(sounds.room, speed=1000))
     camera.seconds_each = 0.2
     feed = closing(Feed(Stream(f"http://127.0.0.1:{camera.port}/"), RATE, lambda: None))

@@ -12,7 +12,7 @@ from rig import COMMAND
 
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.service.config import load_config
-from edge_ffcac.service.identity import device_name, slug
+from edge_ffcac.service.outputs.device_name import device_name, slug
 
 RUNTIME = Path(__file__).parents[2] / "runtime"
 

@@ -13,10 +13,10 @@ from servers import Camera
 
 from edge_ffcac.runtime.audio.sources import File
 from edge_ffcac.runtime.home import Home
-from edge_ffcac.service.api import make_app
-from edge_ffcac.service.control import Control
-from edge_ffcac.service.enrolling import UPLOAD_BYTES, Enrolling
-from edge_ffcac.service.monitor import Monitor
+from edge_ffcac.service.client.control import Control
+from edge_ffcac.service.listening.loop import Monitor
+from edge_ffcac.service.web.app import make_app
+from edge_ffcac.service.web.enrollment_routes import UPLOAD_BYTES, Enrolling
 
 
 def upload(listen, query, files):

@@ -1,0 +1,168 @@
+"""The commands that look after what was enrolled: `classes`, `shots`, `forget`, `rename` and `tune`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge_ffcac.cli.options import (
+    HomeOption,
+    JsonOption,
+    advise,
+    count,
+    open_home,
+    play_wav,
+    print_json,
+    print_table,
+    say,
+    show_progress,
+)
+from edge_ffcac.runtime.errors import FfcacError
+
+
+def classes(json: JsonOption = False, home: HomeOption = None) -> None:
+    """List the enrolled classes."""
+    with open_home(home) as opened:
+        infos = opened.classes()
+    if not infos:
+        say(f"Nothing is enrolled in {opened.path}. Start with: edge-ffcac enroll --label dog")
+    elif json:
+        for info in infos:
+            print_json(vars(info))
+    else:
+        print_table(
+            ["label", "shots", "recognised", "threshold", "least duration", "merge gap"],
+            [
+                [i.label, i.shots, i.recognised, f"{i.threshold:.2f}", f"{i.min_duration:g} s", f"{i.merge_gap:g} s"]
+                for i in infos
+            ],
+        )
+
+
+def shots(
+    label: Annotated[str, typer.Argument(help="The class.")],
+    play: Annotated[int | None, typer.Option(metavar="ID", help="Play this shot, or write it to --out.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="A WAV file, for a device with no speaker.")] = None,
+    remove: Annotated[int | None, typer.Option(metavar="ID", help="Remove this shot.")] = None,
+    json: JsonOption = False,
+    home: HomeOption = None,
+) -> None:
+    """List, play or remove a class's shots. A low score marks one that is unlike the others."""
+    with open_home(home) as opened:
+        infos = opened.shots(label)
+        for given in (play, remove):
+            if given is not None and given not in (ids := [info.id for info in infos]):
+                raise FfcacError(f"'{infos[0].label}' has no shot {given}. Its shots are: {', '.join(map(str, ids))}.")
+        if play is not None:
+            play_wav(opened.shot_audio(play), out)
+        elif out:
+            raise FfcacError("--out needs --play ID, to say which shot to write.")
+        if remove is not None:
+            with show_progress() as progress:
+                change = opened.remove_shot(remove, progress)
+            print(f"Removed shot {remove}. {infos[0].label} has {count(len(infos) - 1, 'shot')} left.")
+            advise(change)
+    if play is not None or remove is not None:
+        return
+    if json:
+        for info in infos:
+            print_json(vars(info))
+    else:
+        rows = [[i.id, f"{i.seconds:.1f} s", "-" if i.score is None else f"{i.score:.2f}", i.origin] for i in infos]
+        print_table(["id", "length", "score", "from"], rows)
+
+
+def forget(
+    label: Annotated[str | None, typer.Argument(help="The class.")] = None,
+    background: Annotated[
+        bool, typer.Option("--background", help="Forget the enrolled background, and corrections that said --wrong.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    home: HomeOption = None,
+) -> None:
+    """Delete a class and its shots, as if it had never been enrolled."""
+    if (label is None) != background:
+        raise FfcacError("Name the class to forget, or give --background.")
+    with open_home(home) as opened:
+        infos = [] if label is None else opened.shots(label)
+        what = f"{infos[0].label} and its {count(len(infos), 'shot')}" if infos else "the background"
+        if not yes and not sys.stdin.isatty():
+            raise FfcacError(f"This would delete {what} for good. Add --yes to go ahead.")
+        if not yes:
+            typer.confirm(f"Delete {what} for good?", abort=True, err=True)
+        with show_progress() as progress:
+            change = opened.forget_background(progress) if label is None else opened.forget(label, progress)
+    print(f"Forgot {what}.")
+    advise(change)
+
+
+def rename(
+    old: Annotated[str, typer.Argument(help="The class.")],
+    new: Annotated[str, typer.Argument(help="Its new label.")],
+    home: HomeOption = None,
+) -> None:
+    """Give a class another label."""
+    with open_home(home) as opened:
+        opened.rename(old, new)
+    print(f"Renamed {old.strip()} to {new.strip()}.")
+
+
+def tune(
+    label: Annotated[str | None, typer.Argument(help="A class, for the three options that follow.")] = None,
+    threshold: Annotated[float | None, typer.Option(metavar="SCORE", help="The score that starts an event.")] = None,
+    min_duration: Annotated[float | None, typer.Option(metavar="S", help="Ignore a shorter sound.")] = None,
+    merge_gap: Annotated[float | None, typer.Option(metavar="S", help="A shorter pause does not end an event.")] = None,
+    auto: Annotated[bool, typer.Option("--auto", help="Set those three from the class's shots again.")] = False,
+    sensitivity: Annotated[
+        float | None,
+        typer.Option(metavar="0..1", help="For every automatic threshold. Higher misses less. Usually 0.5."),
+    ] = None,
+    learn_room: Annotated[
+        bool | None, typer.Option("--learn-room/--freeze-room", help="Whether live listening learns the room.")
+    ] = None,
+    reset_room: Annotated[bool, typer.Option("--reset-room", help="Drop what was learned while listening.")] = False,
+    keep_audio: Annotated[
+        bool | None,
+        typer.Option(help="Whether recent live events keep their audio. Turning it off deletes that audio."),
+    ] = None,
+    keep_days: Annotated[float | None, typer.Option(metavar="DAYS", help="How long events are kept.")] = None,
+    keep_megabytes: Annotated[float | None, typer.Option(metavar="MB", help="The most event audio to keep.")] = None,
+    json: JsonOption = False,
+    home: HomeOption = None,
+) -> None:
+    """Show or change the sensitivity, one class's settings, room learning, and how events are kept."""
+    from edge_ffcac.runtime.labels import label_key
+
+    of_class = {"threshold": threshold, "min_duration": min_duration, "merge_gap": merge_gap}
+    of_class = {name: value for name, value in of_class.items() if auto or value is not None}
+    of_home = {
+        "sensitivity": sensitivity,
+        "learn_room": learn_room,
+        "keep_audio": keep_audio,
+        "keep_days": keep_days,
+        "keep_megabytes": keep_megabytes,
+    }
+    of_home = {name: value for name, value in of_home.items() if value is not None}
+    if label is None and of_class:
+        raise FfcacError("That setting belongs to one class. Name it, as in: edge-ffcac tune dog --threshold 0.6")
+    if label is not None and (of_home or reset_room):
+        raise FfcacError("That setting is for all classes, so leave the label out. One class takes --threshold.")
+    with open_home(home) as opened:
+        if label is not None:
+            opened.shots(label)
+            if of_class:
+                advise(opened.tune_class(label, **of_class))
+            info = next(info for info in opened.classes() if label_key(info.label) == label_key(label))
+            shown = vars(info)
+        else:
+            if of_home:
+                advise(opened.tune(**of_home))
+            if reset_room:
+                advise(opened.reset_room())
+            shown = vars(opened.settings())
+    if json:
+        print_json(shown)
+    else:
+        for name, value in shown.items():
+            print(f"{name.replace('_', '-')}: {('yes' if value else 'no') if isinstance(value, bool) else value}")

@@ -1,0 +1,127 @@
+"""`edge-ffcac listen` and `edge-ffcac classify`."""
+
+import logging
+import signal
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edge_ffcac.cli.options import (
+    BackendOption,
+    DeviceOption,
+    HomeOption,
+    JsonOption,
+    count,
+    open_home,
+    print_json,
+    say,
+)
+from edge_ffcac.runtime.errors import FfcacError
+
+if TYPE_CHECKING:
+    from edge_ffcac.service.listening.loop import Monitor
+
+logger = logging.getLogger(__name__)
+
+
+def listen(
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="SOURCE",
+            help="Files, folders, stream URLs, mic, or - for 16 kHz mono s16le on standard input. "
+            "With none, the microphone.",
+            show_default=False,
+        ),
+    ] = None,
+    device: DeviceOption = None,
+    json: JsonOption = False,
+    live: Annotated[
+        bool,
+        typer.Option("--live", help="Treat files and standard input as live: keep their events, learn their room."),
+    ] = False,
+    every_window: Annotated[
+        bool, typer.Option("--every-window", help="Compute every window in full, and skip none.")
+    ] = False,
+    view: Annotated[bool, typer.Option(help="In a terminal, show the level and the scores.")] = True,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML file of sources and outputs.")] = None,
+    web: Annotated[bool, typer.Option("--web", help="Serve the page, its API, /metrics and /health.")] = False,
+    host: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="The page's address: 127.0.0.1, or with a token any other.")
+    ] = None,
+    port: Annotated[int | None, typer.Option(metavar="NUMBER", help="The page's port, 8765 by default.")] = None,
+    token: Annotated[
+        str | None,
+        typer.Option(envvar="EDGE_FFCAC_TOKEN", metavar="TEXT", help="The page's password, of 16 characters or more."),
+    ] = None,
+    mqtt: Annotated[
+        str | None, typer.Option(metavar="URL", help="Publish to a broker, as mqtt[s]://[user:password@]host[:port].")
+    ] = None,
+    webhook: Annotated[str | None, typer.Option(metavar="URL", help="POST each event to this URL.")] = None,
+    name: Annotated[str | None, typer.Option(metavar="TEXT", help="This device's name in MQTT and webhooks.")] = None,
+    home: HomeOption = None,
+    backend: BackendOption = "auto",
+) -> None:
+    """Report enrolled sounds as they are heard."""
+    from edge_ffcac.cli.display.event_lines import Terminal
+    from edge_ffcac.service.config import load_config, open_sources
+    from edge_ffcac.service.listening.loop import Monitor
+    from edge_ffcac.service.run import open_outputs
+
+    settings = load_config(config, name=name, mqtt=mqtt, webhook=webhook, web=web, host=host, port=port, token=token)
+    chosen = open_sources(sources or [], device, settings.sources)
+    with open_home(home, backend) as opened, ExitStack() as stack:
+        extractor = opened.extractor
+        if not (classes := opened.classes()):
+            say("No class is enrolled yet, so nothing is reported until one is. Try: edge-ffcac enroll --label NAME")
+        monitor = Monitor(opened, chosen, live, skip=not every_window)
+        monitor.outputs.append(Terminal(monitor, json, view))
+        stack.callback(monitor.outputs[0].close)
+        for output in open_outputs(settings, monitor):
+            monitor.outputs.append(output)
+            stack.callback(output.close)
+        _stop_on_signals(monitor)
+        known = count(len(classes), "class", "classes")
+        logger.info("Listening for %s with %s on %s.", known, extractor.manifest.name, extractor.backend.name)
+        monitor.run()
+    if problems := [channel.reason for channel in monitor.channels if channel.state == "failed" and channel.reason]:
+        raise FfcacError("\n".join(problems))
+
+
+def _stop_on_signals(monitor: "Monitor") -> None:
+    def stop(number: int, frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)  # the second one does not wait
+        monitor.stop()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
+
+
+def classify(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Recordings, or folders of them.")],
+    json: JsonOption = False,
+    backend: BackendOption = "auto",
+    home: HomeOption = None,
+) -> None:
+    """Name the sound in each recording. One that cannot be read is named, and the others are still classified."""
+    from edge_ffcac.runtime.audio.decode import find_audio
+
+    files, failed = find_audio(paths), False
+    with open_home(home, backend) as opened:
+        for path, result in zip(files, opened.classify_each(files), strict=True):
+            if isinstance(result, FfcacError):
+                say(f"Error: {result}")
+                failed = True
+            elif json:
+                scores = {label: round(score, 4) for label, score in result.scores.items()}
+                print_json(
+                    {"path": str(path), "label": result.label, "score": round(result.score, 4), "scores": scores}
+                )
+            elif result.label is None:
+                print(f"{path}: no class (nearest: {next(iter(result.scores))}, {result.score:.2f})")
+            else:
+                print(f"{path}: {result.label} ({result.score:.2f})")
+    if failed:
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""What `enroll` uses to record, through a running service or by itself."""

@@ -1,0 +1,102 @@
+"""The two ways in which a terminal reaches a `Guide`: its own microphone, or the one that a listener holds."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+
+from edge_ffcac.runtime.audio.microphone import Microphone
+from edge_ffcac.runtime.audio.sources import SourceLost
+from edge_ffcac.runtime.enrollment.guide import Guide
+from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.home import Home
+from edge_ffcac.runtime.storage.snapshot import Change
+from edge_ffcac.runtime.types import Progress
+from edge_ffcac.service.client.control import Control
+
+
+class OwnRecorder(Guide):
+    def __init__(self, home: Home, device: str | None, **plan: Any) -> None:
+        sample_rate = home.extractor.manifest.sample_rate
+        super().__init__(sample_rate, **plan)
+        microphone = Microphone(device=device)
+        microphone.block_seconds = 0.1  # for a lively meter
+        self._home = home
+        self._blocks = microphone.blocks(sample_rate)
+        try:
+            next(self._blocks)  # the first block often holds the pop of switching on
+        except SourceLost as error:
+            raise FfcacError(
+                f"The microphone could not be opened: {error}. See `edge-ffcac devices`, or enroll from files. "
+                "A running `listen` shares its microphone only if the 'service' extra is installed."
+            ) from error
+        self.origin = microphone.origin
+        self._closed = False
+        self._thread = threading.Thread(target=self._pump, daemon=True)
+        self._thread.start()
+
+    def save(self, progress: Progress) -> Change:
+        shots, background = self.recordings()
+        return self._home.enroll(shots, background=background, progress=progress)
+
+    def close(self) -> None:
+        self._closed = True
+        self._thread.join(1)
+
+    def _pump(self) -> None:
+        with closing(self._blocks):
+            try:
+                while not self._closed:
+                    self.feed(next(self._blocks))
+            except SourceLost as error:
+                self.fail(str(error))
+
+
+class SharedRecorder:
+    """The same calls as `OwnRecorder`, through the API that the page uses."""
+
+    def __init__(self, control: Control, source: dict[str, Any], **plan: Any) -> None:
+        self.origin = f"{source['origin']}, through the running listener"
+        self._control = control
+        request = {**plan, "background": plan["label"] is None, "source": source["name"]}
+        self._route = f"/api/enrollments/{control.call('POST', '/api/enrollments', request)['id']}"
+
+    def state(self) -> dict[str, Any]:
+        return dict(self._control.call("GET", self._route))
+
+    def keep(self, take_id: int) -> None:
+        self._control.call("POST", f"{self._route}/takes/{take_id}/keep")
+
+    def discard(self, take_id: int) -> None:
+        self._control.call("DELETE", f"{self._route}/takes/{take_id}")
+
+    def audio(self, take_id: int) -> bytes:
+        return self._control.fetch("GET", f"{self._route}/takes/{take_id}/audio")
+
+    def save(self, progress: Progress) -> Change:
+        progress("Enrolling", 0, 0)
+        return Change(**self._control.call("POST", f"{self._route}/save"))
+
+    def close(self) -> None:
+        with suppress(FfcacError):
+            self._control.call("DELETE", self._route)
+
+
+Recorder = OwnRecorder | SharedRecorder
+
+
+@contextmanager
+def open_recorder(home: Home, device: str | None, **plan: Any) -> Iterator[Recorder]:
+    """`plan` holds the arguments of `Guide`. `device` may also name a listener's source, such as a camera."""
+    control = Control(home.path)
+    source = _held_source(control.call("GET", "/api/status")["sources"], device) if control.is_served() else None
+    recorder: Recorder = SharedRecorder(control, source, **plan) if source else OwnRecorder(home, device, **plan)
+    with closing(recorder):
+        yield recorder
+
+
+def _held_source(sources: list[dict[str, Any]], device: str | None) -> dict[str, Any] | None:
+    microphones = [source for source in sources if source["kind"] == "microphone"]
+    named = [source for source in sources if source["name"] == device]
+    fitting = [source for source in microphones if (device or "").casefold() in source["origin"].casefold()]
+    return next(iter(named + sorted(fitting, key=lambda source: source["state"] != "heard")), None)

@@ -1,0 +1,1 @@
+"""Keeping every source read and heard."""

@@ -1,0 +1,133 @@
+"""The API's two ways to enroll: guided from a source that the listener holds, and from uploaded files."""
+
+import asyncio
+import re
+import secrets
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any
+
+from aiohttp import BodyPartReader, web
+
+from edge_ffcac.runtime.audio.decode import AUDIO_SUFFIXES
+from edge_ffcac.runtime.enrollment.guide import Guide
+from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.service.listening.channel import Channel
+from edge_ffcac.service.listening.loop import Monitor
+from edge_ffcac.service.web.guard import refusal
+from edge_ffcac.service.web.request import Call, respond, route
+
+UPLOAD_BYTES = 100 * 2**20
+UPLOAD_FILES = 50
+UPLOAD_SECONDS = 600
+
+
+class Enrolling:
+    """There is one guided enrollment at a time, and a new one replaces it, so an abandoned one blocks nobody."""
+
+    def __init__(self, monitor: Monitor) -> None:
+        self._monitor = monitor
+        self._current: tuple[int, Channel, Guide] | None = None
+        self._lock = threading.Lock()
+        self._uploading = asyncio.Lock()  # one at a time, which bounds the disk that they take
+
+    def routes(self) -> list[web.RouteDef]:
+        one, take = "/api/enrollments/{id}", "/api/enrollments/{id}/takes/{take}"
+        return [
+            route("POST", "/api/enrollments", self._start),
+            route("GET", one, lambda call: self._guide(call).state()),
+            route("DELETE", one, self._cancel),
+            route("POST", f"{one}/save", self._save),
+            route("GET", f"{take}/audio", lambda call: self._guide(call).audio(call.ids["take"])),
+            route("POST", f"{take}/keep", lambda call: self._guide(call).keep(call.ids["take"])),
+            route("DELETE", take, lambda call: self._guide(call).discard(call.ids["take"])),
+            web.post("/api/uploads", self._upload),
+        ]
+
+    def _start(self, call: Call) -> dict[str, Any]:
+        given = call.fields(label=str, background=bool, source=str, shots=int, seconds=float, confirm=bool)
+        _check_target("label" in given, given.get("background", False))
+        channel = self._monitor.channel(given.get("source"))
+        if channel.state not in ("heard", "silent"):
+            raise FfcacError(f"The source '{channel.source.name}' is not heard: {channel.reason or channel.state}.")
+        shots, confirm = given.get("shots", 5), given.get("confirm", False)
+        guide = Guide(channel.sample_rate, given.get("label"), shots, given.get("seconds"), confirm)
+        number = secrets.randbelow(2**48)  # not a count, which would start again with the service
+        with self._lock:
+            if self._current:
+                self._current[1].guide = None
+            self._current, channel.guide = (number, channel, guide), guide
+        return {"id": number, **guide.state()}
+
+    def _guide(self, call: Call) -> Guide:
+        current = self._current
+        if not current or current[0] != call.ids["id"]:
+            raise FfcacError("That enrollment is over: it was saved, cancelled or replaced by another.")
+        return current[2]
+
+    def _cancel(self, call: Call) -> None:
+        with self._lock:
+            if self._current and self._current[0] == call.ids["id"]:
+                self._current[1].guide = None
+                self._current = None
+
+    def _save(self, call: Call) -> Any:
+        shots, background = self._guide(call).recordings()
+        change = self._monitor.home.enroll(shots, background=background)
+        self._cancel(call)
+        return change
+
+    async def _upload(self, request: web.Request) -> web.StreamResponse:
+        label = request.query.get("label")
+        _check_target(label is not None, request.query.get("background") == "true")
+        too_large = refusal(413, f"An upload may hold {UPLOAD_FILES} files and {UPLOAD_BYTES // 2**20} MB at most.")
+        if (request.content_length or 0) > UPLOAD_BYTES:
+            return too_large
+        if request.content_type != "multipart/form-data":
+            raise FfcacError("Send the files as multipart/form-data.")
+        async with self._uploading:
+            with tempfile.TemporaryDirectory(prefix="edge-ffcac-") as folder:
+                try:
+                    paths = await asyncio.wait_for(_receive(request, Path(folder)), UPLOAD_SECONDS)
+                except (ValueError, asyncio.TimeoutError) as error:
+                    raise FfcacError("The upload was cut off or is malformed. Nothing was enrolled.") from error
+                if paths is None:
+                    return too_large
+                shots, background = ({}, paths) if label is None else ({label: paths}, [])
+                try:
+                    return respond(await asyncio.to_thread(self._monitor.home.enroll, shots, background=background))
+                except FfcacError as error:
+                    raise FfcacError(re.sub(rf"{re.escape(folder)}/\d+/", "", str(error))) from error
+
+
+async def _receive(request: web.Request, folder: Path) -> list[Path] | None:
+    """Write each file under its own name, for messages. None if the limits are passed."""
+    paths: list[Path] = []
+    size = 0
+    async for part in await request.multipart():
+        if not isinstance(part, BodyPartReader) or not part.filename:
+            raise FfcacError("Every part of an upload must be a file.")
+        if len(paths) == UPLOAD_FILES:
+            return None
+        paths.append(folder / str(len(paths)) / _harmless(part.filename))
+        paths[-1].parent.mkdir()
+        with paths[-1].open("wb") as file:
+            while chunk := await part.read_chunk(1 << 16):
+                if (size := size + len(chunk)) > UPLOAD_BYTES:
+                    return None
+                file.write(chunk)
+    if not paths:
+        raise FfcacError("The upload holds no files.")
+    return paths
+
+
+def _harmless(filename: str) -> str:
+    """No folders, and no suffix by which FFmpeg would take the file for a playlist of other files."""
+    name = re.sub(r"[^\w .()-]", "_", filename)[-60:]
+    return name if Path(name).suffix.lower() in AUDIO_SUFFIXES else name.replace(".", "_")
+
+
+def _check_target(labelled: bool, background: bool) -> None:
+    if labelled == background:
+        raise FfcacError("Give either a label, or background as true.")
