@@ -1,4 +1,4 @@
-"""Time edge-ffcac beside its peer, YAMNet in LiteRT, in one run. docs/speed.md gives the results.
+"""Time edge-ffcac beside its peer, YAMNet in LiteRT, in one run. docs/timing.md gives the results.
 
     python scripts/benchmark.py DATA YAMNET.tflite DEFAULT.ffcac YAMNET.ffcac
 
@@ -17,8 +17,8 @@ import soundfile
 from ai_edge_litert.interpreter import Interpreter
 
 from edge_ffcac import Home
-from edge_ffcac.evaluation import speed
-from edge_ffcac.evaluation.scenes import enrolled, read_scene
+from edge_ffcac.bench import timing
+from edge_ffcac.evaluation.scenes.run import enrolled, read_scene
 from edge_ffcac.runtime.audio.decode import find_classes, read_clip, stream_file
 from edge_ffcac.runtime.detection.classify import embed_sound
 from edge_ffcac.runtime.host.parallel import on_every_core
@@ -62,13 +62,13 @@ def listening(data: Path, model: Path, bundles: list[Path], folder: Path, runs: 
                 turns = [
                     [
                         peer_cpu(model, idle),
-                        *(speed.listening_cpu(idle, brief, *options, *more) for more in ([], ["--every-window"])),
+                        *(timing.listening_cpu(idle, brief, *options, *more) for more in ([], ["--every-window"])),
                     ]
                     for _ in range(runs)
                 ]
                 peer, skipping, every = np.median(turns, axis=0) / hours
                 samples = soundfile.read(idle, 300 * RATE, dtype="float32")[0]
-                footprints = [speed.footprint(samples, *options, "--live") for _ in range(runs)]
+                footprints = [timing.footprint(samples, *options, "--live") for _ in range(runs)]
                 print(
                     f"{name}, {home.bundle.manifest.name}: CPU seconds an hour: peer {peer:.1f}, "
                     f"skipping {skipping:.1f} ({skipping / peer:.2f}x), "
@@ -80,9 +80,9 @@ def listening(data: Path, model: Path, bundles: list[Path], folder: Path, runs: 
 
 def commands(data: Path, bundle: Path, folder: Path, runs: int) -> None:
     def wall(*arguments: object) -> float:
-        return speed.run_command(*arguments, "--home", folder / "home").wall_seconds
+        return timing.run_command(*arguments, "--home", folder / "home").wall_seconds
 
-    print(f"--help: {median(lambda: speed.run_command('--help').wall_seconds, 5):.2f} s")
+    print(f"--help: {median(lambda: timing.run_command('--help').wall_seconds, 5):.2f} s")
     classes = [*find_classes(data / "sets/sounds").items(), *find_classes(data / "sets/words").items()][:49]
     shots = [
         as_wav(path, folder / "shots" / f"{path.stem}.wav")

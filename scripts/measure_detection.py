@@ -20,10 +20,10 @@ from pathlib import Path
 import numpy as np
 
 from edge_ffcac import Home, Listener
-from edge_ffcac.calibration.synthesis import coloured_noise
-from edge_ffcac.evaluation.scenes import Detection, Scene, detect, enrolled, match, read_scene, score
+from edge_ffcac.evaluation.scenes.run import Detection, Scene, detect, enrolled, match, read_scene, score
 from edge_ffcac.runtime.audio.decode import stream_file
 from edge_ffcac.runtime.types import Float32
+from edge_ffcac.synthesis.sounds import coloured_noise
 
 RATE = 16_000
 Results = Iterator[tuple[str, Detection]]

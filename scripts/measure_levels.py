@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_ffcac.evaluation.scenes import enrolled, read_scene
+from edge_ffcac.evaluation.scenes.run import enrolled, read_scene
 from edge_ffcac.runtime.audio.decode import find_audio, read_clip
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from edge_ffcac.evaluation.dataset import read_dataset
+from edge_ffcac.data.dataset import read_dataset
 from edge_ffcac.evaluation.report import estimate
 
 PRESETS = Path(__file__).parents[1] / "export"

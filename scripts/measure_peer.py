@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
-from edge_ffcac.evaluation.dataset import read_dataset
+from edge_ffcac.data.dataset import read_dataset
 from edge_ffcac.evaluation.embeddings import Embeddings
 from edge_ffcac.evaluation.protocol import Protocol, evaluate
 from edge_ffcac.runtime.embedding.extractor import Extractor

@@ -13,12 +13,12 @@ from pathlib import Path
 
 import numpy as np
 
+from edge_ffcac.data.dataset import read_dataset
+from edge_ffcac.data.splits import Lesson, shuffled
 from edge_ffcac.evaluation.classifiers import Device
-from edge_ffcac.evaluation.dataset import read_dataset
 from edge_ffcac.evaluation.embeddings import Embeddings
 from edge_ffcac.evaluation.protocol import Protocol, plan_draws
-from edge_ffcac.evaluation.splits import Lesson, shuffled
-from edge_ffcac.export.emulation import open_on_cpu
+from edge_ffcac.export.checks.emulation import open_on_cpu
 from edge_ffcac.runtime.bundle import BACKGROUND, Bundle
 from edge_ffcac.runtime.embedding.extractor import Extractor
 

@@ -24,10 +24,10 @@ import soundfile
 
 import edge_ffcac.runtime.enrollment.rebuild  # noqa: F401  # so that no child spends its time importing SciPy
 from edge_ffcac import Home
-from edge_ffcac.calibration.household import RATE, in_a_room
-from edge_ffcac.calibration.synthesis import synthesise
-from edge_ffcac.evaluation import speed
+from edge_ffcac.bench import timing
 from edge_ffcac.runtime.types import Float32
+from edge_ffcac.synthesis.household import RATE, in_a_room
+from edge_ffcac.synthesis.sounds import synthesise
 
 
 def shots_of(seed: int, count: int) -> list[Float32]:
@@ -87,10 +87,10 @@ def interfaces(path: Path) -> dict[str, float]:
 
     sound = shots_of(0, 1)[0]
     commands = (["classes"], ["shots", "class 0"], ["tune", "--sensitivity", 0.5], ["classify", path / "brief.wav"])
-    times = {str(words[0]): timed(partial(speed.run_command, *words, "--home", path)) for words in commands}
+    times = {str(words[0]): timed(partial(timing.run_command, *words, "--home", path)) for words in commands}
     with Home(path) as home:
         times["Home.classify"] = timed(partial(home.classify, sound))
-    listen = [*speed.COMMAND, "listen", "-", "--web", "--port=0", "--home", path]
+    listen = [*timing.COMMAND, "listen", "-", "--web", "--port=0", "--home", path]
     with subprocess.Popen(listen, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as listener:
         assert listener.stderr
         page = next(line.split()[-1] for line in listener.stderr if "http://" in line)
@@ -111,8 +111,8 @@ def classes(path: Path, count: int) -> None:
         (path / str(size)).mkdir()
         for number, shot in enumerate(shots_of(size - 1, 5)):
             soundfile.write(path / str(size) / f"{number}.wav", shot, RATE)
-        last = speed.run_command("enroll", "--label", f"class {size - 1}", path / str(size), "--home", path)
-        footprint = speed.footprint(room, "--home", path)
+        last = timing.run_command("enroll", "--label", f"class {size - 1}", path / str(size), "--home", path)
+        footprint = timing.footprint(room, "--home", path)
         print(
             f"{size} classes: {each:.2f} s of CPU each in bulk; one more {last.wall_seconds:.1f} s "
             f"({last.cpu_seconds:.1f} s of CPU); state {(path / 'state.db').stat().st_size / 1e6:.0f} MB; "
@@ -128,7 +128,7 @@ if __name__ == "__main__":
     parser.add_argument("--count", type=int)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        speed.run_command("install", arguments.bundle, "--home", folder)
+        timing.run_command("install", arguments.bundle, "--home", folder)
         if arguments.test == "kills":
             kills(Path(folder), arguments.bundle, arguments.count or 200)
         else:

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_ffcac.calibration.synthesis import synthesise
 from edge_ffcac.runtime.audio.decode import find_audio, stream_file
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.host.parallel import on_every_core
 from edge_ffcac.runtime.types import Float32, Progress
+from edge_ffcac.synthesis.sounds import synthesise
 
 
 def calibration_windows(count: int, samples: int, rate: int, folder: Path | None, progress: Progress) -> Float32:

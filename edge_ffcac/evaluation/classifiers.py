@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_ffcac.data.splits import Lesson
 from edge_ffcac.evaluation.embeddings import Embeddings
-from edge_ffcac.evaluation.splits import Lesson
 from edge_ffcac.runtime.errors import import_extra
 from edge_ffcac.runtime.learning.augment import class_rows
 from edge_ffcac.runtime.learning.fit import Learner

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from edge_ffcac.evaluation.dataset import Clip
+from edge_ffcac.data.dataset import Clip
 from edge_ffcac.runtime.detection.classify import embed_sound
 from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.enrollment.add import shot_samples

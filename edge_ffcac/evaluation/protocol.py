@@ -7,12 +7,12 @@ from typing import Any, Literal
 
 import numpy as np
 
+from edge_ffcac.data.dataset import Dataset
+from edge_ffcac.data.presets import within
+from edge_ffcac.data.splits import Lesson, Trained, draw_lessons, shuffled, sort_classes
 from edge_ffcac.evaluation.classifiers import CLASSIFIERS, Incremental
-from edge_ffcac.evaluation.dataset import Dataset
 from edge_ffcac.evaluation.embeddings import Embeddings
-from edge_ffcac.evaluation.presets import within
 from edge_ffcac.evaluation.report import Draw, Outcome, Report
-from edge_ffcac.evaluation.splits import Lesson, Trained, draw_lessons, shuffled, sort_classes
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.types import Progress, no_progress
 

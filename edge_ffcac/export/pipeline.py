@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
+from edge_ffcac.calibration.build import CALIBRATION_WINDOWS, build_network
 from edge_ffcac.calibration.ranges import DEFAULT_RANGE_METHOD
 from edge_ffcac.calibration.sound import calibration_windows
-from edge_ffcac.calibration.untrained import CALIBRATION_WINDOWS, build_network
-from edge_ffcac.export.emulation import open_on_cpu
-from edge_ffcac.export.graph import Graph
-from edge_ffcac.export.parity import Judge
+from edge_ffcac.export.checks.emulation import open_on_cpu
+from edge_ffcac.export.checks.parity import Judge
+from edge_ffcac.export.checks.tensorrt_rules import broken_rules
+from edge_ffcac.export.graph.ir import Graph
+from edge_ffcac.export.graph.trace import trace
 from edge_ffcac.export.report import ExportReport, GraphReport
-from edge_ffcac.export.rules import broken_rules
-from edge_ffcac.export.trace import trace
 from edge_ffcac.export.variants import Variant, Variants
 from edge_ffcac.models.network import Network
 from edge_ffcac.runtime.bundle import BACKGROUND, REFERENCE_EMBEDDINGS, REFERENCE_WINDOWS, write_bundle

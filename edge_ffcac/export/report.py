@@ -3,7 +3,7 @@
 import textwrap
 from dataclasses import dataclass
 
-from edge_ffcac.export.parity import Parity
+from edge_ffcac.export.checks.parity import Parity
 from edge_ffcac.runtime.manifest import Manifest
 
 

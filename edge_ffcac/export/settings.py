@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from edge_ffcac.calibration.ranges import DEFAULT_RANGE_METHOD, RangeMethod
-from edge_ffcac.evaluation.presets import read_options, within
+from edge_ffcac.data.presets import read_options, within
 from edge_ffcac.runtime.errors import FfcacError
 
 PRECISION_FLAGS = ("fp32", "fp16", "int8")

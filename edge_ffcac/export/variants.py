@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from edge_ffcac.calibration.rounding import Rounded
-from edge_ffcac.export.cpu import cpu_graph
-from edge_ffcac.export.equalise import equalise
-from edge_ffcac.export.graph import Graph
-from edge_ffcac.export.half import overflowing, to_half
-from edge_ffcac.export.qdq import measure_limits, quantise_layers
-from edge_ffcac.export.sensitivity import choose_layers, measure_layers
-from edge_ffcac.export.weights import round_weights
+from edge_ffcac.export.graph.ir import Graph
+from edge_ffcac.export.precision.fp16 import overflowing, to_half
+from edge_ffcac.export.precision.gptq import Rounded, round_weights
+from edge_ffcac.export.precision.int8_cpu import cpu_graph
+from edge_ffcac.export.precision.int8_gpu import measure_limits, quantise_layers
+from edge_ffcac.export.precision.sensitivity import choose_layers, measure_layers
+from edge_ffcac.export.precision.smoothquant import equalise
 from edge_ffcac.runtime.types import Float32, Progress
 
 SENSITIVITY_MACS = 2e11  # for trying each layer on a few windows

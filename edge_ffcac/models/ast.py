@@ -13,10 +13,8 @@ from torch.nn import functional
 from transformers import ASTConfig, ASTModel, ViTModel
 
 from edge_ffcac.models.backbone import Backbone
-from edge_ffcac.models.filterbanks import hann, kaldi_mel, slaney_mel
-from edge_ffcac.models.framing import BANDS, Framing
-from edge_ffcac.models.pretrained import read_pretrained
-from edge_ffcac.models.weights import find_checkpoint
+from edge_ffcac.models.filterbanks import BANDS, Framing, hann, kaldi_mel, slaney_mel
+from edge_ffcac.models.weights import find_checkpoint, read_pretrained
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.frontend import View
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from edge_ffcac.models.pooling import mean_deviation_max
+from edge_ffcac.models.heads import mean_deviation_max
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.frontend import View
 from edge_ffcac.runtime.manifest import Group

@@ -1,9 +1,12 @@
-"""Tapers and mel filter banks, made on the workstation and shipped in the bundle."""
+"""Framing, tapers, and mel and gammatone filter banks, made on the workstation and shipped in the bundle."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from transformers.audio_utils import mel_filter_bank
 
-from edge_ffcac.runtime.types import Float32
+from edge_ffcac.models.backbone import SAMPLE_RATE
+from edge_ffcac.runtime.types import Float32, Float64
 
 
 def hann(samples: int) -> Float32:
@@ -23,3 +26,43 @@ def kaldi_mel(bands: int, fft_size: int, sample_rate: int, low_hz: float, high_h
         fft_size // 2 + 1, bands, low_hz, high_hz, sample_rate, mel_scale="kaldi", triangularize_in_mel_space=True
     )
     return bank.astype(np.float32)
+
+
+ORDER = 4
+LOWEST_HZ = 50.0
+# Glasberg and Moore's equivalent rectangular bandwidth (ERB) is MIN_ERB_HZ + frequency / EAR_Q.
+MIN_ERB_HZ, EAR_Q = 24.7, 9.26449
+DECAY_PER_ERB = 1.019  # gives a fourth-order filter the bandwidth of one ERB
+
+
+def centre_frequencies(bands: int, sample_rate: int) -> Float64:
+    """Evenly spaced on the ERB scale, from `LOWEST_HZ` to one step short of half the sample rate."""
+    knee = MIN_ERB_HZ * EAR_Q
+    return np.geomspace(LOWEST_HZ + knee, sample_rate / 2 + knee, bands, endpoint=False) - knee
+
+
+def gammatone_bank(bands: int, fft_size: int, sample_rate: int) -> Float32:
+    """(bins, bands) of power responses. Each has an area of one, like a Slaney mel filter, so the two can be mixed."""
+    centres = centre_frequencies(bands, sample_rate)
+    decay = DECAY_PER_ERB * (MIN_ERB_HZ + centres / EAR_Q)
+    hertz = np.fft.rfftfreq(fft_size, 1 / sample_rate)[:, None]
+    # The Fourier transform of t^3 exp(-2 pi decay t) cos(2 pi centre t), up to a factor.
+    response = (decay + 1j * (hertz - centres)) ** -ORDER + (decay + 1j * (hertz + centres)) ** -ORDER
+    power = np.abs(response) ** 2
+    return (power / (power.sum(axis=0) * sample_rate / fft_size)).astype(np.float32)
+
+
+BANDS = 128
+
+
+@dataclass(frozen=True)
+class Framing:
+    sample_rate: int = SAMPLE_RATE
+    frame_samples: int = 400
+    shift_samples: int = 160
+    levelled: bool = True  # bring each window to one level, which neither paper does
+
+    @property
+    def fft_size(self) -> int:
+        """The least power of two that holds a frame."""
+        return 1 << (self.frame_samples - 1).bit_length()

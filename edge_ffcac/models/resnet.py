@@ -9,11 +9,8 @@ from torch import Tensor, nn
 from transformers import ResNetConfig, ResNetModel
 
 from edge_ffcac.models.backbone import Backbone
-from edge_ffcac.models.filterbanks import hann, slaney_mel
-from edge_ffcac.models.framing import BANDS, Framing
-from edge_ffcac.models.gammatone import gammatone_bank
-from edge_ffcac.models.pretrained import read_pretrained
-from edge_ffcac.models.weights import find_checkpoint
+from edge_ffcac.models.filterbanks import BANDS, Framing, gammatone_bank, hann, slaney_mel
+from edge_ffcac.models.weights import find_checkpoint, read_pretrained
 from edge_ffcac.runtime.frontend import View
 
 REPOSITORY = "microsoft/resnet-18"

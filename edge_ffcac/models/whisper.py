@@ -11,9 +11,8 @@ from transformers.models.whisper.modeling_whisper import WhisperEncoder
 
 from edge_ffcac.models.backbone import SAMPLE_RATE, Backbone
 from edge_ffcac.models.filterbanks import hann, slaney_mel
-from edge_ffcac.models.pooling import deviation, weighted_mean, weighted_trend
-from edge_ffcac.models.pretrained import read_pretrained
-from edge_ffcac.models.weights import find_checkpoint
+from edge_ffcac.models.heads import deviation, weighted_mean, weighted_trend
+from edge_ffcac.models.weights import find_checkpoint, read_pretrained
 from edge_ffcac.runtime.frontend import View
 from edge_ffcac.runtime.manifest import Group
 

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from edge_ffcac.models.backbone import SAMPLE_RATE, Backbone
 from edge_ffcac.models.filterbanks import hann, kaldi_mel
-from edge_ffcac.models.pooling import deviation, trend
+from edge_ffcac.models.heads import deviation, trend
 from edge_ffcac.models.weights import find_file
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.frontend import View

@@ -11,9 +11,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from edge_ffcac.calibration.untrained import CALIBRATION_WINDOWS
+from edge_ffcac.calibration.build import CALIBRATION_WINDOWS
 from edge_ffcac.models.backbone import backbone_class
-from edge_ffcac.models.fusion import Fusion, LastTap
+from edge_ffcac.models.heads import Fusion, LastTap
 from edge_ffcac.models.network import Block, Network, PooledBlock
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.host.files import replace_durably

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from edge_ffcac.calibration.sound import calibration_windows
-from edge_ffcac.evaluation.dataset import Dataset
+from edge_ffcac.data.dataset import Dataset
 from edge_ffcac.evaluation.embeddings import Embeddings
 from edge_ffcac.evaluation.protocol import Protocol, evaluate
 from edge_ffcac.evaluation.report import Draw, Outcome, Report

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from edge_ffcac.calibration.build import CALIBRATION_WINDOWS, DEFAULT_WINDOW_SECONDS
+from edge_ffcac.calibration.projection import calibrate_block
 from edge_ffcac.calibration.sound import calibration_windows
-from edge_ffcac.calibration.statistics import calibrate_block
-from edge_ffcac.calibration.untrained import CALIBRATION_WINDOWS, DEFAULT_WINDOW_SECONDS
 from edge_ffcac.models.ast import Ast
 from edge_ffcac.models.backbone import Backbone, load_backbone
-from edge_ffcac.models.framing import Framing
-from edge_ffcac.models.fusion import Fusion, LastTap
+from edge_ffcac.models.filterbanks import Framing
+from edge_ffcac.models.heads import Fusion, LastTap
 from edge_ffcac.models.network import Block, Network
 from edge_ffcac.models.resnet import ResNet18
 from edge_ffcac.runtime.errors import FfcacError

@@ -9,9 +9,9 @@ from typing import Any
 
 import torch
 
-from edge_ffcac.evaluation.complexity import complexity
-from edge_ffcac.evaluation.dataset import Dataset
-from edge_ffcac.evaluation.splits import choose_base
+from edge_ffcac.data.dataset import Dataset
+from edge_ffcac.data.splits import choose_base
+from edge_ffcac.models.complexity import complexity
 from edge_ffcac.runtime.audio.decode import read_clip
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.types import Progress, no_progress

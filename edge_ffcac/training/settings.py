@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from edge_ffcac.evaluation.presets import read_options, within
+from edge_ffcac.data.presets import read_options, within
 from edge_ffcac.runtime.errors import FfcacError
 
 

@@ -9,14 +9,14 @@ from ai_edge_litert.interpreter import Interpreter
 from transformers import WhisperFeatureExtractor, WhisperModel
 
 from edge_ffcac import FfcacError
-from edge_ffcac.calibration import untrained
-from edge_ffcac.calibration.household import in_a_room
+from edge_ffcac.calibration import build
 from edge_ffcac.calibration.sound import calibration_windows
 from edge_ffcac.models import weights as hub
 from edge_ffcac.models.backbone import load_backbone
 from edge_ffcac.runtime.audio.decode import read_clip
 from edge_ffcac.runtime.frontend import spectrograms
 from edge_ffcac.runtime.types import no_progress
+from edge_ffcac.synthesis.household import in_a_room
 
 
 def as_published(view):
@@ -81,7 +81,7 @@ def fake_refusing_hub(monkeypatch):
 
 
 def test_the_default_builds_from_the_backbone_that_is_there(weights, fake_refusing_hub, caplog):
-    network, _, embeddings = untrained.build_network(weights=weights, count=16)
+    network, _, embeddings = build.build_network(weights=weights, count=16)
     assert (network.manifest.name, network.notes["missing"]) == ("yamnet", ["whisper-tiny"])
     assert "Spoken words" in caplog.text
     assert "--weights" in caplog.text
@@ -90,7 +90,7 @@ def test_the_default_builds_from_the_backbone_that_is_there(weights, fake_refusi
 
 def test_a_backbone_asked_for_by_name_is_never_replaced(weights, fake_refusing_hub):
     with pytest.raises(FfcacError, match="openai/whisper-tiny"):
-        untrained.build_network("yamnet+whisper-tiny", weights, count=16)
+        build.build_network("yamnet+whisper-tiny", weights, count=16)
 
 
 def test_other_weights_and_names_are_refused(tmp_path):

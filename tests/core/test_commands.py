@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 from edge_ffcac import FfcacError
-from edge_ffcac.evaluation.scenes import Detection, Span, read_labels, score
+from edge_ffcac.evaluation.scenes.run import Detection, Span, read_labels, score
 from edge_ffcac.runtime.events import Event
 
 

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_ffcac import Listener
-from edge_ffcac.calibration.household import in_a_room, knock
-from edge_ffcac.calibration.synthesis import coloured_noise
 from edge_ffcac.runtime.audio.activity import trim
 from edge_ffcac.runtime.audio.decode import read_clip
 from edge_ffcac.runtime.detection.tracker import Tracker
 from edge_ffcac.runtime.learning.classifier import ClassInfo
+from edge_ffcac.synthesis.household import in_a_room, knock
+from edge_ffcac.synthesis.sounds import coloured_noise
 
 RATE = 16000
 

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from edge_ffcac.cli.main import app
 from edge_ffcac.export import pipeline, variants
-from edge_ffcac.export.emulation import open_on_cpu
+from edge_ffcac.export.checks.emulation import open_on_cpu
 from edge_ffcac.export.settings import read_settings
 from edge_ffcac.models.backbone import BACKBONES
 from edge_ffcac.runtime import doctor

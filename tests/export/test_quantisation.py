@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 from onnx import numpy_helper, parser
 
 from edge_ffcac.calibration.ranges import Histogram
-from edge_ffcac.calibration.rounding import round_compensating, round_nearest
-from edge_ffcac.export.emulation import open_on_cpu
-from edge_ffcac.export.equalise import equalise
-from edge_ffcac.export.graph import Graph
-from edge_ffcac.export.half import to_half
-from edge_ffcac.export.rules import broken_rules
-from edge_ffcac.export.sensitivity import MIN_MAC_SHARE, MIN_WEIGHT_SHARE, LayerCost, choose_layers
-from edge_ffcac.export.simplify import simplify
+from edge_ffcac.export.checks.emulation import open_on_cpu
+from edge_ffcac.export.checks.tensorrt_rules import broken_rules
+from edge_ffcac.export.graph.ir import Graph
+from edge_ffcac.export.graph.simplify import simplify
+from edge_ffcac.export.precision.fp16 import to_half
+from edge_ffcac.export.precision.gptq import round_compensating, round_nearest
+from edge_ffcac.export.precision.sensitivity import MIN_MAC_SHARE, MIN_WEIGHT_SHARE, LayerCost, choose_layers
+from edge_ffcac.export.precision.smoothquant import equalise
 from edge_ffcac.export.variants import Variants
 from edge_ffcac.runtime.embedding.verify import relative_errors
 from edge_ffcac.runtime.types import no_progress

@@ -12,12 +12,12 @@ import numpy as np
 import pytest
 import soundfile
 
-from edge_ffcac.calibration.synthesis import synthesise
 from edge_ffcac.runtime.bundle import REFERENCE_WINDOWS
 from edge_ffcac.runtime.embedding.backend import BackendError
 from edge_ffcac.runtime.embedding.choose import open_backend
 from edge_ffcac.runtime.embedding.tensorrt.runner import TensorrtBackend
 from edge_ffcac.runtime.frontend import spectrograms
+from edge_ffcac.synthesis.sounds import synthesise
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import onnx
 import pytest
 from onnx import numpy_helper, parser
 
-from edge_ffcac.export.rules import broken_rules
+from edge_ffcac.export.checks.tensorrt_rules import broken_rules
 from edge_ffcac.runtime.embedding.backend import BackendError
 from edge_ffcac.runtime.embedding.tensorrt.builder import build_engine
 

@@ -6,14 +6,14 @@ import torch
 import transformers
 from safetensors.torch import load_file, save_file
 
-from edge_ffcac.calibration.synthesis import synthesise
-from edge_ffcac.evaluation.complexity import complexity
 from edge_ffcac.models.ast import DEVIATION, MEAN, Ast, ast_view, fit_positions
-from edge_ffcac.models.framing import Framing
-from edge_ffcac.models.fusion import Fusion
+from edge_ffcac.models.complexity import complexity
+from edge_ffcac.models.filterbanks import Framing
+from edge_ffcac.models.heads import Fusion
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.frontend import spectrograms
 from edge_ffcac.runtime.types import no_progress
+from edge_ffcac.synthesis.sounds import synthesise
 from edge_ffcac.training.model import start_network
 from edge_ffcac.training.settings import train_settings
 

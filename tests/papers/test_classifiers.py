@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from edge_ffcac.data.splits import Lesson
 from edge_ffcac.evaluation.classifiers import PENALTIES, Linear, PaperRidge, Prototypes, pick_penalty
 from edge_ffcac.evaluation.report import Draw, Outcome, Report
-from edge_ffcac.evaluation.splits import Lesson
 
 WIDTH = 40
 # A fake extractor, whose clips are their own embeddings.

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edge_ffcac.evaluation.dataset import Clip, Dataset, read_dataset
+from edge_ffcac.data.dataset import Clip, Dataset, read_dataset
+from edge_ffcac.data.splits import choose_base
 from edge_ffcac.evaluation.protocol import Protocol, plan_draws
-from edge_ffcac.evaluation.splits import choose_base
 from edge_ffcac.runtime.errors import FfcacError
 
 TABLE = "path,label,group\nnote 0/0.wav,café,a\nnote 0/1.wav,café,b\nnote 1/0.wav,dog,c\n"

@@ -12,9 +12,9 @@ import torch
 from safetensors.torch import save_file
 
 from edge_ffcac import Home
-from edge_ffcac.calibration.synthesis import synthesise
 from edge_ffcac.models.backbone import BACKBONES
 from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.synthesis.sounds import synthesise
 from edge_ffcac.training import model as training_model
 from edge_ffcac.training.checkpoint import load_checkpoint
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from edge_ffcac.evaluation.dataset import read_dataset
+from edge_ffcac.data.dataset import read_dataset
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.training.checkpoint import load_checkpoint
 

@@ -7,8 +7,7 @@ import torch
 import transformers
 from scipy import signal
 
-from edge_ffcac.models.framing import Framing
-from edge_ffcac.models.gammatone import centre_frequencies, gammatone_bank
+from edge_ffcac.models.filterbanks import Framing, centre_frequencies, gammatone_bank
 from edge_ffcac.models.resnet import ResNet18, resnet_views
 from edge_ffcac.runtime.types import no_progress
 from edge_ffcac.training.model import CosineModel, start_network

@@ -9,7 +9,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from edge_ffcac.evaluation.dataset import read_dataset
+from edge_ffcac.data.dataset import read_dataset
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.types import no_progress
 from edge_ffcac.training.checkpoint import load_checkpoint, read_training

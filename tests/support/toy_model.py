@@ -6,11 +6,11 @@ Like the default extractor it has two blocks, so listening with it goes through 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from edge_ffcac.calibration.synthesis import synthesise
 from edge_ffcac.runtime.bundle import BACKGROUND, REFERENCE_EMBEDDINGS, REFERENCE_WINDOWS, write_bundle
 from edge_ffcac.runtime.embedding.backend import INPUT, OUTPUT
 from edge_ffcac.runtime.frontend import View, spectrograms
 from edge_ffcac.runtime.manifest import BlockSpec, Manifest
+from edge_ffcac.synthesis.sounds import synthesise
 
 BANDS = 40
 WINDOW_SECONDS, HOP_SECONDS = 0.975, 0.5  # as in the default extractor

@@ -36,10 +36,10 @@ def bench(
     import numpy as np
     import soundfile
 
-    from edge_ffcac.calibration.household import RATE, SOUNDS, in_a_room
-    from edge_ffcac.evaluation import speed
+    from edge_ffcac.bench import timing
     from edge_ffcac.runtime.audio.decode import stream_file
     from edge_ffcac.runtime.host.board import describe_board
+    from edge_ffcac.synthesis.household import RATE, SOUNDS, in_a_room
 
     with open_home(home) as installed:
         bundle = installed.bundle.path
@@ -52,9 +52,9 @@ def bench(
             (folder / label).mkdir()
             for shot in range(5):
                 soundfile.write(folder / label / f"{shot}.wav", in_a_room(rng, 3, [(0.3, label)]), RATE)
-            enrolling = speed.run_command("enroll", "--label", label, folder / label, *options)
+            enrolling = timing.run_command("enroll", "--label", label, folder / label, *options)
         manifest = scratch.extractor.manifest
-        stages = speed.stage_milliseconds(scratch, rng.normal(0, 0.1, manifest.window_samples).astype(np.float32))
+        stages = timing.stage_milliseconds(scratch, rng.normal(0, 0.1, manifest.window_samples).astype(np.float32))
 
         progress("Listening", 0, 0)
         windows = min(WINDOWS, 1000 * LONGEST_SECONDS / sum(stages.values()))
@@ -70,11 +70,11 @@ def bench(
             "extractor": manifest.name,
             "backend": scratch.extractor.backend.name,
             "window_ms": stages,
-            "cpu_seconds_an_hour": speed.listening_cpu(recording, brief, *options) * 3600 / seconds,
-            "cpu_seconds_an_hour_every_window": speed.listening_cpu(recording, brief, *options, "--every-window")
+            "cpu_seconds_an_hour": timing.listening_cpu(recording, brief, *options) * 3600 / seconds,
+            "cpu_seconds_an_hour_every_window": timing.listening_cpu(recording, brief, *options, "--every-window")
             * 3600
             / seconds,
-            **vars(speed.footprint(samples[: 120 * RATE], *options)),
+            **vars(timing.footprint(samples[: 120 * RATE], *options)),
             "enroll_seconds": enrolling.wall_seconds,
         }
     if json:

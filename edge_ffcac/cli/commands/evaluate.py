@@ -83,8 +83,8 @@ def evaluate(
         evaluate_scene(data, bundle or _installed(home), backend, json, out)
         return
 
-    from edge_ffcac.evaluation.dataset import read_dataset
-    from edge_ffcac.evaluation.presets import read_options
+    from edge_ffcac.data.dataset import read_dataset
+    from edge_ffcac.data.presets import read_options
     from edge_ffcac.evaluation.protocol import Protocol
     from edge_ffcac.evaluation.protocol import evaluate as run_protocol
     from edge_ffcac.training.settings import train_settings

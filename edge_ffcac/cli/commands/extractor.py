@@ -118,7 +118,7 @@ def demo(
     pipeline = import_extra("edge_ffcac.export.pipeline", "export")
     import numpy as np
 
-    from edge_ffcac.calibration.household import SOUNDS, in_a_room
+    from edge_ffcac.synthesis.household import SOUNDS, in_a_room
 
     rng = np.random.default_rng(1)
     with tempfile.TemporaryDirectory() as folder, open_home(Path(folder), "cpu") as home:

@@ -59,7 +59,7 @@ def train(
     json: JsonOption = False,
 ) -> None:
     """Fine-tune an extractor on labelled clips. The same command resumes a run that was interrupted."""
-    from edge_ffcac.evaluation.dataset import read_dataset
+    from edge_ffcac.data.dataset import read_dataset
     from edge_ffcac.runtime.types import no_progress
     from edge_ffcac.training.settings import train_settings
 
@@ -96,7 +96,7 @@ def train(
 
 
 def published_name(data: Path) -> str | None:
-    from edge_ffcac.evaluation.published import find_layout
+    from edge_ffcac.data.published import find_layout
 
     layout = find_layout(data)
     return layout.name if layout else None

@@ -62,10 +62,10 @@ SENSITIVITIES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 
 def evaluate_scene(folder: Path, bundle: Path, backend: str, json: bool, out: Path | None) -> None:
     """With `out`, also write the detections as Audacity labels, and plot recall against false events an hour."""
-    from edge_ffcac.evaluation import scenes
+    from edge_ffcac.evaluation.scenes import run as scenes
 
     scene = scenes.read_scene(folder)
-    plots = import_extra("edge_ffcac.evaluation.scene_plot", "export") if out and scene.idle else None
+    plots = import_extra("edge_ffcac.evaluation.plots", "export") if out and scene.idle else None
     with show_progress() as progress, scenes.enrolled(scene, bundle, backend, progress) as home:
         progress("Listening", 0, 0)
         detection, events, idle = scenes.detect(home, scene)

@@ -30,7 +30,7 @@ def _faulty(graph, fault):
 
 @functools.cache
 def _session(graph):
-    from edge_ffcac.export.emulation import with_rounding
+    from edge_ffcac.export.checks.emulation import with_rounding
     from edge_ffcac.runtime.embedding.cpu import open_session
 
     return open_session(with_rounding(graph)[0].serialise(), optimise=False)

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from edge_ffcac.evaluation.dataset import Clip, Dataset
+from edge_ffcac.data.dataset import Clip, Dataset
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.labels import label_key
 

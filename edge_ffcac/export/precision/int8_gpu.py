@@ -5,10 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from edge_ffcac.calibration.ranges import LEVELS, Histogram
-from edge_ffcac.calibration.rounding import Rounded
-from edge_ffcac.export.graph import Graph, Node
-from edge_ffcac.export.observe import observe
-from edge_ffcac.export.weights import LEAST_SCALE
+from edge_ffcac.export.graph.ir import Graph, Node
+from edge_ffcac.export.graph.observe import observe
+from edge_ffcac.export.precision.gptq import LEAST_SCALE, Rounded
 from edge_ffcac.runtime.types import Float32
 
 

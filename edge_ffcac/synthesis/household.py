@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.random import Generator
 
-from edge_ffcac.calibration.synthesis import RATE, coloured_noise, reverberate
 from edge_ffcac.runtime.types import Float32, Float64
+from edge_ffcac.synthesis.sounds import RATE, coloured_noise, reverberate
 
 
 def _time(seconds: float) -> Float64:

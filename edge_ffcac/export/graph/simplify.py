@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge_ffcac.export.graph import LINEAR, Graph, Node
+from edge_ffcac.export.graph.ir import LINEAR, Graph, Node
 
 SWAP = [0, 2, 1]  # between (batch, channels, time) and (batch, time, channels)
 

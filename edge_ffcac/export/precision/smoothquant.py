@@ -6,8 +6,8 @@ rest a handful of levels. So each channel is scaled down and its weights up, as 
 
 import numpy as np
 
-from edge_ffcac.export.graph import LINEAR, Graph
-from edge_ffcac.export.observe import observe_channels
+from edge_ffcac.export.graph.ir import LINEAR, Graph
+from edge_ffcac.export.graph.observe import observe_channels
 from edge_ffcac.runtime.types import Float32
 
 

@@ -5,8 +5,8 @@ from collections.abc import Collection
 import numpy as np
 from onnx import TensorProto
 
-from edge_ffcac.export.graph import Graph, Node
-from edge_ffcac.export.observe import observe
+from edge_ffcac.export.graph.ir import Graph, Node
+from edge_ffcac.export.graph.observe import observe
 from edge_ffcac.runtime.embedding.backend import OUTPUT
 from edge_ffcac.runtime.types import Float32
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from edge_ffcac.evaluation.tables import read_rows
+from edge_ffcac.data.tables import read_rows
 from edge_ffcac.runtime.errors import FfcacError
 
 FSC_SAMPLE_RATE = 44_100

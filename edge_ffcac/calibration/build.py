@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from edge_ffcac.calibration.projection import calibrate_block
 from edge_ffcac.calibration.sound import calibration_windows
-from edge_ffcac.calibration.statistics import calibrate_block
 from edge_ffcac.models.backbone import SAMPLE_RATE, Backbone, load_backbone
 from edge_ffcac.models.network import Network
 from edge_ffcac.models.weights import WeightsUnavailableError

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto
 
-from edge_ffcac.export.graph import Graph
+from edge_ffcac.export.graph.ir import Graph
 from edge_ffcac.runtime.embedding.backend import CPU_GRAPHS, PRECISIONS
 from edge_ffcac.runtime.embedding.cpu import OnnxBackend, open_session
 

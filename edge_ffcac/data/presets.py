@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from edge_ffcac.evaluation.published import LAYOUTS
+from edge_ffcac.data.published import LAYOUTS
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.host.config import check_keys, read_toml
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge_ffcac.calibration.rounding import Rounded
-from edge_ffcac.export.graph import Graph
-from edge_ffcac.export.qdq import quantise_layers
+from edge_ffcac.export.graph.ir import Graph
+from edge_ffcac.export.precision.gptq import Rounded
+from edge_ffcac.export.precision.int8_gpu import quantise_layers
 from edge_ffcac.runtime.embedding.backend import INPUT
 from edge_ffcac.runtime.embedding.cpu import open_session
 from edge_ffcac.runtime.embedding.verify import relative_errors

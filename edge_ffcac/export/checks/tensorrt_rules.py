@@ -8,10 +8,10 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto
 
-from edge_ffcac.export.emulation import with_rounding
-from edge_ffcac.export.graph import Graph, Node
-from edge_ffcac.export.half import HALF_MAX
-from edge_ffcac.export.observe import observe
+from edge_ffcac.export.checks.emulation import with_rounding
+from edge_ffcac.export.graph.ir import Graph, Node
+from edge_ffcac.export.graph.observe import observe
+from edge_ffcac.export.precision.fp16 import HALF_MAX
 from edge_ffcac.runtime.types import Float32
 
 OPSETS = range(9, 21)

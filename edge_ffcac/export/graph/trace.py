@@ -7,8 +7,8 @@ import warnings
 import torch
 from onnxscript import optimizer
 
-from edge_ffcac.export.graph import OPSET, Graph
-from edge_ffcac.export.simplify import simplify
+from edge_ffcac.export.graph.ir import OPSET, Graph
+from edge_ffcac.export.graph.simplify import simplify
 from edge_ffcac.models.network import Block
 from edge_ffcac.runtime.embedding.backend import INPUT, OUTPUT
 

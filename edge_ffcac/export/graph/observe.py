@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from edge_ffcac.calibration.ranges import Channels
-from edge_ffcac.export.graph import Graph
+from edge_ffcac.export.graph.ir import Graph
 from edge_ffcac.runtime.embedding.backend import INPUT
 from edge_ffcac.runtime.embedding.cpu import open_session
 from edge_ffcac.runtime.types import Float32

@@ -1,0 +1,1 @@
+"""Labelled clips: folders, tables and the published sets, and how they are split."""

@@ -1,0 +1,1 @@
+"""Detection, measured on long recordings with labelled events."""

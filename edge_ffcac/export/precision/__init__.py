@@ -1,0 +1,1 @@
+"""Rewriting a graph in FP16 or INT8."""

@@ -1,0 +1,1 @@
+"""Seeded sound, for calibrating, trying and timing with no recordings."""
