@@ -19,7 +19,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-FAKES = Path(__file__).parents[1] / "tests/export/fake_nvidia"
+FAKES = Path(__file__).parents[1] / "tests/support/fake_nvidia"
 TENSORRT = ("10.3.0", "10.13.3.9", "10.16.1.11", "11.4.0.106")
 CUDA = ("12.8.0", "12.9.*", "13.*")
 # The bindings declare everything as they load, and call nothing but a version. So they load against empty libraries.

@@ -23,9 +23,9 @@ import numpy as np
 from edge_ffcac.runtime.audio.decode import find_classes, stream_file
 from edge_ffcac.runtime.home import Home
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "service"))
-from rig import RATE, Running, environment
-from servers import Broker, Camera, Site, SoundServer
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support.rig import RATE, Running, environment
+from support.servers import Broker, Camera, Site, SoundServer
 
 UNIT = Path(__file__).parents[1] / "runtime" / "edge-ffcac.service"
 SCENE = Path(os.environ.get("EDGE_FFCAC_TEST_DATA", "")) / "scenes" / "home"

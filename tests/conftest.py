@@ -17,13 +17,22 @@ settings.load_profile("quick")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 COMMAND = str(Path(sys.executable).with_name("edge-ffcac"))
+COSTLY_FIXTURES = {"narrow": "int8", "real": "int8", "resnet_run": "trained"}
+
+pytest_plugins = [
+    "support.export_fixtures",
+    "support.recording_fixtures",
+    "support.service_fixtures",
+    "support.training_fixtures",
+]
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Each folder's tests run in one worker, since they share costly fixtures."""
+    """Tests that share a costly fixture run in one worker, and so do the other tests of each file."""
     for item in items:
-        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+        groups = (group for fixture, group in COSTLY_FIXTURES.items() if fixture in item.fixturenames)
+        item.add_marker(pytest.mark.xdist_group(next(groups, item.path.stem)))
 
 
 def folder_from(variable, needed, what):

@@ -5,10 +5,10 @@ import re
 import subprocess
 
 import numpy as np
-from rig import RATE, until
-from servers import Broker, Camera, Site
 
 from edge_ffcac.runtime.home import Home
+from support.rig import RATE, until
+from support.servers import Broker, Camera, Site
 
 # From the "MQTT Binary Sensor" page of Home Assistant's documentation.
 SENSOR_KEYS = """

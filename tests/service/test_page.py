@@ -5,8 +5,9 @@ import re
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from rig import CHROMIUM_FLAGS, PATIENCE, RATE, environment, wav
-from servers import Site
+
+from support.rig import CHROMIUM_FLAGS, PATIENCE, RATE, environment, wav
+from support.servers import Site
 
 expect.set_options(timeout=1000 * PATIENCE)
 

@@ -8,8 +8,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from rig import RATE, until
-from servers import Camera
 
 from edge_ffcac.runtime.audio.sources import Source, Stream
 from edge_ffcac.runtime.events import Event
@@ -19,6 +17,8 @@ from edge_ffcac.service.listening.reader import Feed
 from edge_ffcac.service.listening.scoreboard import Scoreboard
 from edge_ffcac.service.outputs.base import QUEUE_LENGTH, Outbox
 from edge_ffcac.service.web.spectrogram import BANDS, columns_after
+from support.rig import RATE, until
+from support.servers import Camera
 
 
 class FakeSource(Source):

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rig import COMMAND
 
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.service.config import load_config
 from edge_ffcac.service.outputs.device_name import device_name, slug
+from support.rig import COMMAND
 
 RUNTIME = Path(__file__).parents[2] / "runtime"
 

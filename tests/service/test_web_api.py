@@ -8,8 +8,6 @@ from pathlib import Path
 from urllib.parse import quote
 
 import soundfile
-from rig import RATE, environment, wav
-from servers import Camera
 
 from edge_ffcac.runtime.audio.sources import File
 from edge_ffcac.runtime.home import Home
@@ -17,6 +15,8 @@ from edge_ffcac.service.client.control import Control
 from edge_ffcac.service.listening.loop import Monitor
 from edge_ffcac.service.web.app import make_app
 from edge_ffcac.service.web.enrollment_routes import UPLOAD_BYTES, Enrolling
+from support.rig import RATE, environment, wav
+from support.servers import Camera
 
 
 def upload(listen, query, files):

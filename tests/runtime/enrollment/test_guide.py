@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rig import RATE
 
 from edge_ffcac.runtime.audio.decode import read_clip
 from edge_ffcac.runtime.enrollment.guide import Guide, level_db
 from edge_ffcac.runtime.errors import FfcacError
+from support.rig import RATE
 
 
 def performance(sounds, shots):

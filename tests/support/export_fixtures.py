@@ -1,6 +1,7 @@
 """Small bundles with every kind of graph, and the fake GPU that runs them."""
 
 import importlib
+import os
 import sys
 import types
 from pathlib import Path
@@ -50,7 +51,7 @@ def real(tmp_path_factory, weights):
 def fake_gpu(monkeypatch, tmp_path):
     """Puts the FAKE `tensorrt` and `cuda` in this process and its children. Nothing may stay allocated at the end."""
     monkeypatch.syspath_prepend(FAKES)
-    monkeypatch.setenv("PYTHONPATH", str(FAKES))
+    monkeypatch.setenv("PYTHONPATH", str(FAKES), prepend=os.pathsep)
     monkeypatch.setenv("FAKE_TENSORRT_LOG", str(log := tmp_path / "builds.log"))
     log.touch()
     real_modules = {name: sys.modules.pop(name) for name in FAKED_MODULES if name in sys.modules}

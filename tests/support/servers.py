@@ -13,7 +13,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 from paho.mqtt.client import CallbackAPIVersion, Client
-from rig import RATE, accepts, environment, free_port, pcm, until
+
+from support.rig import RATE, accepts, environment, free_port, pcm, until
 
 PULSE_DEFAULT = "pcm.!default { type pulse }\nctl.!default { type pulse }\n"
 

@@ -11,9 +11,9 @@ from contextlib import suppress
 import numpy as np
 import pytest
 import soundfile
-from rig import COMMAND, PATIENCE, RATE, environment, pcm, until
 
 from edge_ffcac.runtime.home import Home
+from support.rig import COMMAND, PATIENCE, RATE, environment, pcm, until
 
 
 class InTerminal:

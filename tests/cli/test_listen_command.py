@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from rig import PATIENCE, RATE, environment, wav
-from servers import Camera, Site
 
 from edge_ffcac.runtime.audio.sources import SourceLost, Stream, public_address
 from edge_ffcac.runtime.home import Home
+from support.rig import PATIENCE, RATE, environment, wav
+from support.servers import Camera, Site
 
 
 def timeline(listen, **wanted):

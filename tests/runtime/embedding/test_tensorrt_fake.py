@@ -164,7 +164,7 @@ def test_classes_enrolled_on_one_back_end_work_on_another(narrow, fake_gpu, cli,
 
 def test_the_script_for_real_boards_passes_sound_engines_and_fails_wrong_ones(narrow, fake_gpu):
     fake_gpu.faults("int8:wrong")
-    script = Path(__file__).parents[2] / "scripts/check_gpu.py"
+    script = Path(__file__).parents[3] / "scripts/check_gpu.py"
     result = subprocess.run([sys.executable, script, narrow.path, "--no-bench"], capture_output=True, text=True)
     verdicts = [line.split()[0] for line in result.stdout.splitlines() if not line.startswith("Building")]
     assert result.returncode == 1 and verdicts == ["FAIL"] + ["pass"] * 5, result.stdout + result.stderr

@@ -8,10 +8,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from rig import RATE, Running
-from servers import SoundServer
 
 from edge_ffcac.runtime.audio.decode import find_audio, read_clip
+from support.rig import RATE, Running
+from support.servers import SoundServer
 
 
 @pytest.fixture(scope="session")

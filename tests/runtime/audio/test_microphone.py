@@ -7,10 +7,10 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from rig import RATE, Running
 
 from edge_ffcac.runtime.audio.microphone import Microphone, play
 from edge_ffcac.runtime.audio.portaudio_child import choose
+from support.rig import RATE, Running
 
 USB = "pcm.usb_mic { type pulse }\n"
 

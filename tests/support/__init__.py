@@ -1,0 +1,1 @@
+"""What the tests and some scripts share: fixtures, local servers, a toy model and a fake GPU."""
