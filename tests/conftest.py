@@ -1,5 +1,5 @@
 import os
-import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -16,11 +16,15 @@ settings.load_profile("quick")
 # The workers already fill the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+# A shell starts a background job with SIGINT ignored, and every child inherits that. A handler is not inherited.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 COMMAND = str(Path(sys.executable).with_name("edge-ffcac"))
 COSTLY_FIXTURES = {"narrow": "int8", "real": "int8", "resnet_run": "trained"}
 
 pytest_plugins = [
     "support.export_fixtures",
+    "support.home_fixtures",
     "support.recording_fixtures",
     "support.service_fixtures",
     "support.training_fixtures",
@@ -89,46 +93,3 @@ def default_bundle(cli, weights, tmp_path_factory):
 @pytest.fixture(scope="session")
 def yamnet_bundle(cli, weights, tmp_path_factory):
     return exported("yamnet", ["--backbone", "yamnet"], cli, weights, tmp_path_factory)
-
-
-@pytest.fixture(scope="session")
-def new_home(yamnet_bundle, tmp_path_factory):
-    """Makes a home with the yamnet bundle and no classes, or a copy of another home."""
-    from edge_ffcac import Home
-
-    empty = tmp_path_factory.mktemp("empty")
-    with Home(empty) as home:
-        home.install(yamnet_bundle)
-
-    def make(like=None):
-        return Home(shutil.copytree(like.path if like else empty, tmp_path_factory.mktemp("homes") / "home"))
-
-    return make
-
-
-@pytest.fixture
-def home(new_home):
-    with new_home() as home:
-        yield home
-    shutil.rmtree(home.path, ignore_errors=True)
-
-
-@pytest.fixture(scope="session")
-def shots(data):
-    """Five real recordings of each of eight everyday sounds."""
-    return {folder.name: sorted(folder.iterdir()) for folder in sorted((data / "scenes/home/shots").iterdir())}
-
-
-@pytest.fixture(scope="session")
-def taught_once(new_home, shots, data):
-    with new_home() as home:
-        home.enroll({label: shots[label] for label in ("dog", "rooster", "siren")}, [data / "scenes/home/room.opus"])
-    return home
-
-
-@pytest.fixture
-def taught(new_home, taught_once):
-    """A home that knows dog, rooster, siren and the room."""
-    with new_home(taught_once) as home:
-        yield home
-    shutil.rmtree(home.path, ignore_errors=True)

@@ -1,3 +1,5 @@
+"""A home, sounds and servers for tests of a running command."""
+
 import os
 import shutil
 import subprocess
@@ -9,9 +11,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from edge_ffcac.runtime.audio.decode import find_audio, read_clip
 from support.rig import RATE, Running
 from support.servers import SoundServer
+from support.sounds import room, takes
 
 
 @pytest.fixture(scope="session")
@@ -25,37 +27,20 @@ def program():
 
 
 @pytest.fixture(scope="session")
-def sounds(data):
-    """A real room, and the loudest second and a half of real sounds in it."""
-    scene = data / "scenes" / "home"
-    room = read_clip(data / "rooms" / "air_conditioner.opus", RATE)[RATE : 21 * RATE]
-    room = room * (0.003 / room.std())
-
-    def shots(label):
-        found = []
-        for index, path in enumerate(find_audio([scene / "shots" / label])):
-            clip, length = np.pad(read_clip(path, RATE), (0, 2 * RATE)), 3 * RATE // 2
-            energy = np.cumsum(clip.astype(float) ** 2)
-            clip = clip[np.argmax(energy[length:] - energy[:-length]) :][:length]
-            found.append(clip * (0.4 / np.abs(clip).max()) + room[index * length :][:length])
-        return found
-
-    dogs, roosters, sirens = shots("dog"), shots("rooster"), shots("siren")
-    bark = np.concatenate([room[:RATE], dogs[0], room[: 5 * RATE]])
+def sounds():
+    """A SYNTHESISED room, and takes of synthesised sounds in it."""
+    hiss, dogs, sirens = room(20), takes("dog"), takes("siren")
+    bark = np.concatenate([hiss[:RATE], dogs[0], hiss[: 5 * RATE]])
     return SimpleNamespace(
-        room=room, dogs=dogs, roosters=roosters, sirens=sirens, bark=bark, wail=np.tile(sirens[0], 20)
+        room=hiss, dogs=dogs, roosters=takes("rooster"), sirens=sirens, bark=bark, wail=np.tile(sirens[0], 20)
     )
 
 
 @pytest.fixture(scope="session")
-def first_home(tmp_path_factory, yamnet_bundle, sounds):
-    from edge_ffcac.runtime.home import Home
-
-    path = tmp_path_factory.mktemp("taught") / "home"
-    with Home(path) as home:
-        home.install(yamnet_bundle)
+def first_home(new_toy_home, sounds):
+    with new_toy_home() as home:
         home.enroll({"dog": sounds.dogs, "siren": sounds.sirens}, background=[sounds.room])
-    return path
+    return home.path
 
 
 @pytest.fixture
