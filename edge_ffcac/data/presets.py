@@ -1,39 +1,41 @@
 """Settings from a preset's table, then its table for the data set, then the command line."""
 
-import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any
 
 from edge_ffcac.data.published import LAYOUTS
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.host.config import check_keys, read_toml
+from edge_ffcac.runtime.host.config import check_keys, check_values, read_toml
 
-WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
-
-
-def within(low: float, high: float, default: Any) -> Any:
-    """A field of settings that holds a number in that range."""
-    return dataclasses.field(default=default, metadata={"range": (low, high)})
+COMMANDS = ("train", "evaluate", "export")  # a preset may have a table for each
 
 
 def read_options(
-    kind: type, preset: Path | None, table: str, published: str | None, options: Mapping[str, Any]
+    kind: type, preset: Path | None, command: str, published: str | None, options: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Checked values for the dataclass `kind`. An option that is None was not given."""
-    values: dict[str, Any] = {}
-    if preset:
-        if not (document := read_toml(preset)):
-            raise FfcacError(f"{preset} holds no settings. Expected a table such as [{table}].")
-        check_keys(document, ("train", "evaluate", "export"), str(preset))
-        common = _as_table(document.get(table, {}), f"{table} in {preset}")
-        special = {layout.name: common.pop(layout.name, {}) for layout in LAYOUTS}
-        values = _checked(kind, common, f"[{table}] in {preset}")
-        for name, settings in special.items():
-            where = f"[{table}.{name}] in {preset}"
-            checked = _checked(kind, _as_table(settings, where), where)
-            values |= checked if name == published else {}
-    return values | _checked(kind, {key: value for key, value in options.items() if value is not None}, "The command")
+    """Checked values for some fields of the dataclass `kind`. An option that is None was not given."""
+    from_preset = read_preset(kind, preset, command, published) if preset else {}
+    return from_preset | check_options(kind, options)
+
+
+def check_options(kind: type, options: Mapping[str, Any]) -> dict[str, Any]:
+    return check_values({key: value for key, value in options.items() if value is not None}, kind, "The command")
+
+
+def read_preset(kind: type, preset: Path, command: str, published: str | None = None) -> dict[str, Any]:
+    """The tables of other data sets are checked too, so that a mistake shows before the day that it matters."""
+    if not (document := read_toml(preset)):
+        raise FfcacError(f"{preset} holds no settings. Expected a table such as [{command}].")
+    check_keys(document, COMMANDS, str(preset))
+    table = _as_table(document.get(command, {}), f"[{command}] in {preset}")
+    by_data_set = {layout.name: table.pop(layout.name, {}) for layout in LAYOUTS}
+    values = _check_table(kind, table, f"[{command}] in {preset}")
+    for name, own_table in by_data_set.items():
+        own_values = _check_table(kind, own_table, f"[{command}.{name}] in {preset}")
+        if name == published:
+            values |= own_values
+    return values
 
 
 def _as_table(value: Any, where: str) -> dict[str, Any]:
@@ -42,29 +44,11 @@ def _as_table(value: Any, where: str) -> dict[str, Any]:
     return dict(value)
 
 
-def _checked(kind: type, table: Mapping[str, Any], where: str) -> dict[str, Any]:
-    fields, hints = {field.name: field for field in dataclasses.fields(kind)}, get_type_hints(kind)
-    values = {key.replace("-", "_"): value for key, value in table.items()}
-    check_keys(values, fields, where)
-    for key, value in values.items():
-        if expected := _mismatch(value, hints[key], fields[key].metadata.get("range")):
-            raise FfcacError(f"{where} gives {key} as {value!r}. Expected {expected}.")
-    return values
-
-
-def _mismatch(value: Any, hint: Any, limits: tuple[float, float] | None) -> str | None:
-    """What was expected, if the value is something else."""
-    origin, choices = get_origin(hint), get_args(hint)
-    if origin is Literal:
-        return None if value in choices else f"one of: {', '.join(choices)}"
-    if origin is list:
-        items = value if isinstance(value, list) and value else [None]
-        wrong = next(filter(None, (_mismatch(item, choices[0], limits) for item in items)), None)
-        return wrong and f"a list, each {wrong}"
-    if choices:  # optional
-        return _mismatch(value, choices[0], limits)
-    if type(value) is not hint and not (hint is float and type(value) is int):
-        return WORDS[hint]
-    if limits and not limits[0] <= value <= limits[1]:
-        return f"{WORDS[hint]} from {limits[0]} to {limits[1]}"
-    return None
+def _check_table(kind: type, table: Any, where: str) -> dict[str, Any]:
+    """A key may be spelled with hyphens, as its option is."""
+    values: dict[str, Any] = {}
+    for key, value in _as_table(table, where).items():
+        if (field := key.replace("-", "_")) in values:
+            raise FfcacError(f"{where} gives {field} twice, once with hyphens. Keep one.")
+        values[field] = value
+    return check_values(values, kind, where)

@@ -3,31 +3,34 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from msgspec import Meta
 
 from edge_ffcac.data.dataset import Dataset
-from edge_ffcac.data.presets import within
 from edge_ffcac.data.splits import Lesson, Trained, draw_lessons, shuffled, sort_classes
 from edge_ffcac.evaluation.classifiers import CLASSIFIERS, Incremental
 from edge_ffcac.evaluation.embeddings import Embeddings
 from edge_ffcac.evaluation.report import Draw, Outcome, Report
 from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.host.config import within
 from edge_ffcac.runtime.types import Progress, no_progress
 
 FEW_SHOT_CLASSES = 50
 
+ClassifierName = Literal["device", "ridge", "prototypes", "linear"]
+
 
 @dataclass(frozen=True)
 class Protocol:
-    classes: int | None = within(2, 10_000, None)  # base classes included; None is 50, or all after a large base
-    ways: int = within(1, 10_000, 5)
-    shots: int = within(1, 10_000, 5)
-    draws: int = within(1, 10_000, 10)
-    seed: int = within(0, 2**31, 0)
+    classes: Annotated[int, within(2, 10_000)] | None = None  # in all; None is 50, or all after a large base
+    ways: Annotated[int, within(1, 10_000)] = 5
+    shots: Annotated[int, within(1, 10_000)] = 5
+    draws: Annotated[int, within(1, 10_000)] = 10
+    seed: Annotated[int, within(0, 2**31)] = 0
     ordered: bool = False  # add the classes as they are listed, and not at random
-    classifiers: list[Literal["device", "ridge", "prototypes", "linear"]] = field(default_factory=lambda: ["device"])
+    classifiers: Annotated[list[ClassifierName], Meta(min_length=1)] = field(default_factory=lambda: ["device"])
     train: Literal["never", "once", "each-draw"] = "never"  # read by the `evaluate` command
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from edge_ffcac.calibration.ranges import DEFAULT_RANGE_METHOD, RangeMethod
-from edge_ffcac.data.presets import read_options, within
+from edge_ffcac.data.presets import read_options
 from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.host.config import within
 
 PRECISION_FLAGS = ("fp32", "fp16", "int8")
 PATHS = ("checkpoint", "calibration", "weights", "out")
@@ -22,7 +23,7 @@ class _Options:
     int8: bool = False
     window: float | None = None
     calibration: str | None = None
-    calibration_windows: int | None = within(32, 20_000, None)
+    calibration_windows: Annotated[int, within(32, 20_000)] | None = None
     range: RangeMethod = DEFAULT_RANGE_METHOD
     weights: str | None = None
     out: str | None = None

@@ -1,6 +1,8 @@
 """The errors that are meant for users to read."""
 
 import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
 
@@ -8,12 +10,18 @@ class FfcacError(Exception):
     """Something that the user can mend. The message says what arrived, what was expected and what to do."""
 
 
-def import_extra(module: str, extra: str) -> ModuleType:
-    """Import a module that needs an optional part of the package, or name the command that installs it."""
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Goes around imports that need an optional part of the package, to name the command that installs it."""
     try:
-        return importlib.import_module(module)
+        yield
     except ModuleNotFoundError as error:
         raise FfcacError(
             f"This needs the '{extra}' extra ({error.name} is not installed). "
             f"In a checkout of edge-ffcac, run: pip install '.[{extra}]'"
         ) from error
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    with needs_extra(extra):
+        return importlib.import_module(module)

@@ -3,42 +3,43 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from edge_ffcac.data.presets import read_options, within
+from edge_ffcac.data.presets import read_options
 from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.host.config import within
 
 
 @dataclass(frozen=True)
 class TrainSettings:
     backbone: str = "yamnet+whisper-tiny"
-    seed: int = within(0, 2**31, 0)
+    seed: Annotated[int, within(0, 2**31)] = 0
 
     # The base session
-    classes: int | None = within(2, 10_000, None)  # None is all of them
-    shots: int | None = within(1, 100_000, None)  # None is every clip that is not held out
-    holdout: float = within(0, 0.9, 0.2)  # the share of a class's groups kept for testing, if it has no test split
+    classes: Annotated[int, within(2, 10_000)] | None = None  # None is all of them
+    shots: Annotated[int, within(1, 100_000)] | None = None  # None is every clip that is not held out
+    holdout: Annotated[float, within(0, 0.9)] = 0.2  # of a class's groups, for testing, if it has no test split
     ordered: bool = False  # take the first classes, and not random ones
 
     # The extractor
     extras: bool = True  # windows, levelling, augmented shots, background and ridge scores; neither paper has them
-    seconds: float | None = within(0.4, 20, None)  # of a window; without extras, None is the median clip
+    seconds: Annotated[float, within(0.4, 20)] | None = None  # of a window; without extras, None is the median clip
     head: Literal["pooling", "fusion", "last"] = "pooling"
-    fused_blocks: int = within(2, 100, 6)
-    sample_rate: int = within(8000, 96_000, 16_000)
-    frame_samples: int = within(256, 8192, 400)
-    shift_samples: int = within(32, 3200, 160)
+    fused_blocks: Annotated[int, within(2, 100)] = 6
+    sample_rate: Annotated[int, within(8000, 96_000)] = 16_000
+    frame_samples: Annotated[int, within(256, 8192)] = 400
+    shift_samples: Annotated[int, within(32, 3200)] = 160
     decibels: bool = False
     gammatone: bool = True
 
     # The optimiser
-    epochs: int = within(0, 100_000, 20)
-    batch_size: int = within(4, 100_000, 32)  # over all processes
-    learning_rate: float = within(0, 10, 0.001)
-    weight_decay: float = within(0, 1, 0.0005)
-    scale: float = within(0.01, 1000, 16.0)  # eta, by which the loss multiplies cosines
-    perturbations: int = within(0, 100, 0)
-    noise: float = within(0, 10, 0.1)  # as a share of each weight tensor's deviation
+    epochs: Annotated[int, within(0, 100_000)] = 20
+    batch_size: Annotated[int, within(4, 100_000)] = 32  # over all processes
+    learning_rate: Annotated[float, within(0, 10)] = 0.001
+    weight_decay: Annotated[float, within(0, 1)] = 0.0005
+    scale: Annotated[float, within(0.01, 1000)] = 16.0  # eta, by which the loss multiplies cosines
+    perturbations: Annotated[int, within(0, 100)] = 0
+    noise: Annotated[float, within(0, 10)] = 0.1  # as a share of each weight tensor's deviation
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
 
     @property

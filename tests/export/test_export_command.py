@@ -120,7 +120,7 @@ def test_a_presets_paths_start_from_its_own_folder(tmp_path):
     ("arguments", "words"),
     [
         (["--fp16", "--int8"], "Choose one"),
-        (["--int8", "--range", "entropy"], "percentile, mse, max"),
+        (["--int8", "--range", "entropy"], "max, mse, percentile"),
         (["--calibration-windows", "3"], "from 32"),
         (["--out", "nowhere/a.ffcac"], "not a folder that you can write"),
         (["--out", "."], "Expected a file"),

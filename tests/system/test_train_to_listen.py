@@ -159,7 +159,7 @@ def test_a_run_lends_its_base_session_to_an_untrained_extractor(resnet_run, yamn
         (["--bundle", "a", "--checkpoint", "b"], "not both"),
         (["--epochs", 3], "for a --config that trains"),
         (["--draws", 0], "from 1 to"),
-        (["--classifier", "svm"], "one of: device, ridge"),
+        (["--classifier", "svm"], "one of: device, linear, prototypes, ridge"),
         (["--config", "mvf2p.toml"], "--base-classes"),
     ],
 )

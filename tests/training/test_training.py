@@ -138,7 +138,8 @@ def test_a_damaged_or_newer_run_is_named(short_run, tmp_path):
         ('[train]\nepochs = "3"', "Expected a whole number"),
         ("[train]\nepochs = true", "Expected a whole number"),
         ("[train]\nlearning_rate = nan", "from 0 to 10"),
-        ('[train.ls-100]\nhead = "mean"', "one of: pooling, fusion, last"),
+        ('[train.ls-100]\nhead = "mean"', "one of: fusion, last, pooling"),
+        ("[train]\nbatch-size = 8\nbatch_size = 16", "batch_size twice"),
         ('[train]\nbackbone = "yamnet"\nshift_samples = 240', "a setting of ast and resnet18"),
     ],
 )
