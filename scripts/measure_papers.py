@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 from edge_ffcac.data.dataset import read_dataset
-from edge_ffcac.evaluation.report import estimate
+from edge_ffcac.evaluation.intervals import estimate
 
 PRESETS = Path(__file__).parents[1] / "export"
 RESNET = "--classes 35 --epochs 10 --batch-size 32 --learning-rate 0.025"

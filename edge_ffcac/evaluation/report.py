@@ -1,13 +1,12 @@
 """What the draws gave, and the figures that are made of it: accuracy by session, AA and PD, with intervals."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+
+from edge_ffcac.evaluation.intervals import estimate
 
 
 class Outcome(NamedTuple):
@@ -22,18 +21,6 @@ class Draw(NamedTuple):
     identity: str  # of the extractor
     sessions: list[dict[str, list[str]]]  # the files that taught each class
     outcomes: dict[str, Outcome]  # by classifier
-
-
-class Estimate(NamedTuple):
-    mean: float
-    interval: float | None  # half the width of the 95% interval; one draw has none
-
-
-def estimate(values: Sequence[float]) -> Estimate:
-    """The mean, with Student's interval."""
-    count = len(values)
-    half = float(stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / math.sqrt(count)) if count > 1 else None
-    return Estimate(float(np.mean(values)), half)
 
 
 @dataclass(frozen=True)

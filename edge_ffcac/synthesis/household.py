@@ -6,7 +6,9 @@ import numpy as np
 from numpy.random import Generator
 
 from edge_ffcac.runtime.types import Float32, Float64
-from edge_ffcac.synthesis.sounds import RATE, coloured_noise, reverberate
+from edge_ffcac.synthesis.signals import RATE, coloured_noise, reverberate
+
+BAR_MODES = (1, 2.76, 5.4)  # of a free metal bar, as multiples of its pitch
 
 
 def _time(seconds: float) -> Float64:
@@ -21,7 +23,8 @@ def _struck(hertz: Sequence[float], decay: float, seconds: float) -> Float64:
 
 def doorbell(rng: Generator) -> Float64:
     pitch = rng.uniform(640, 680)
-    ding, dong = (_struck([f, 2.76 * f, 5.4 * f], 3, s) for f, s in ((pitch, rng.uniform(0.4, 0.5)), (0.8 * pitch, 1)))
+    ding = _struck([pitch * mode for mode in BAR_MODES], decay=3, seconds=rng.uniform(0.4, 0.5))
+    dong = _struck([0.8 * pitch * mode for mode in BAR_MODES], decay=3, seconds=1)  # a major third lower
     return np.concatenate([ding, dong])
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaincinv
 
+from edge_ffcac.evaluation.intervals import poisson_interval
 from edge_ffcac.runtime.audio.decode import AUDIO_SUFFIXES, find_classes, stream_file
 from edge_ffcac.runtime.detection.listener import Listener
 from edge_ffcac.runtime.errors import FfcacError
@@ -63,8 +63,7 @@ class Detection:
             "prompt_share": self.prompt / max(self.found, 1),
         }
         if hours := self.idle_hours:
-            low = gammaincinv(self.idle_events, 0.025) if self.idle_events else 0.0
-            interval = [float(low / hours), float(gammaincinv(self.idle_events + 1, 0.975) / hours)]
+            interval = [count / hours for count in poisson_interval(self.idle_events)]
             rates |= {"false_per_hour": self.idle_events / hours, "false_per_hour_interval": interval}
         return rates | vars(self)
 

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import cholesky
 
 from edge_ffcac.calibration.ranges import LEVELS
 from edge_ffcac.export.graph.ir import LINEAR, Graph
@@ -35,7 +34,7 @@ def round_compensating(weight: Float32, gram: Float32, least: float) -> Rounded:
     """
     scales = round_nearest(weight, 1, least).scales
     damped = gram + np.diag(np.full(len(gram), DAMPING * gram.diagonal().mean() + 1e-12, np.float32))
-    factor = cholesky(damped, lower=True, overwrite_a=True, check_finite=False)
+    factor = np.linalg.cholesky(damped)
     feedback = (factor / factor.diagonal()).T
     exact = weight / scales
     levels, errors = np.empty(weight.shape, np.int8), np.zeros_like(exact)
