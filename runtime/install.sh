@@ -51,16 +51,24 @@ if [ -z "$wheels" ]; then
     apt-get install --yes python3-venv python3-dev gcc portaudio19-dev # PyAudio is compiled here
 fi
 "$python" -m venv $shared "$venv"
+pip_install() {
+    "$venv/bin/python" -m pip install "$@"
+}
 if [ -n "$wheels" ]; then
-    set -- --no-index --find-links "$wheels" "edge-ffcac[$extras]"
+    pip_install --no-index --find-links "$wheels" --upgrade "edge-ffcac[$extras]"
+    # pip keeps what is installed when the wheel has the same version number, though its code may be newer.
+    pip_install --no-index --find-links "$wheels" --force-reinstall --no-deps edge-ffcac
 else
+    # An older pip builds with the system's setuptools, and JetPack 6's makes an empty package named UNKNOWN.
+    pip_install 'pip>=23'
     # Building in the checkout itself would leave root's files in it.
     source=$(mktemp -d)
     trap 'rm -rf "$source"' EXIT
     (cd "$here/.." && cp -R pyproject.toml README.md LICENSE edge_ffcac "$source")
-    set -- "${source}[$extras]"
+    pip_install --upgrade "${source}[$extras]"
 fi
-"$venv/bin/python" -m pip install --upgrade "$@"
+installed=$("$venv/bin/edge-ffcac" --version) ||
+    fail "pip finished, but $venv/bin/edge-ffcac does not run. Delete $venv and run this again."
 
 id edge-ffcac >/dev/null 2>&1 ||
     useradd --system --user-group --home-dir /var/lib/edge-ffcac --shell /usr/sbin/nologin edge-ffcac
@@ -81,9 +89,8 @@ install -m 644 "$here/edge-ffcac.service" "$root/etc/systemd/system/"
 systemctl daemon-reload
 systemctl try-restart edge-ffcac
 
+printf '\n%s is installed. Log out and in again, so that your new groups count. Then:\n' "$installed"
 cat <<'END'
-
-edge-ffcac is installed. Log out and in again, so that your new groups count. Then:
 
     edge-ffcac install FILE                   # a bundle from `edge-ffcac export --out FILE` on a workstation
     edge-ffcac enroll --label dog

@@ -16,7 +16,12 @@ FAKES = {
     "usermod": "",
     "getconf": 'echo "${BITS:-64}"',
     "id": '[ "$1" = -u ] && echo "${USER_ID:-0}"',
-    "python": 'if [ "$2" = venv ]; then for last; do :; done; mkdir -p "$last/bin"; cp "$0" "$last/bin/python"; fi',
+    "python": """
+case "$*" in
+"-m venv"*) for last; do :; done; mkdir -p "$last/bin"; cp "$0" "$last/bin/python" ;;
+"-m pip"*mic,service*) [ "${INSTALLS_NOTHING:-}" ] || cp "$(command -v edge-ffcac)" "$(dirname "$0")" ;;
+esac""",
+    "edge-ffcac": "echo edge-ffcac 9.9",
 }
 
 
@@ -41,7 +46,9 @@ def test_it_installs_the_service_and_a_shared_home_and_keeps_the_configuration(i
     result, log = install()
     root, config = tmp_path / "root", tmp_path / "root/etc/edge-ffcac.toml"
     assert result.returncode == 0, result.stderr
-    assert "[mic,service]" in log and "portaudio19-dev" in log and "--system-site-packages" not in log
+    assert "edge-ffcac 9.9 is installed" in result.stdout
+    assert log.index("install pip>=") < log.index("[mic,service]") < log.index("edge-ffcac --version")
+    assert "portaudio19-dev" in log and "--system-site-packages" not in log
     assert "useradd --system" in log and any("edge-ffcac,audio" in line and "pat" in line for line in log.split("\n"))
     assert stat.S_IMODE((root / "var/lib/edge-ffcac").stat().st_mode) == 0o2770
     assert stat.S_IMODE(config.stat().st_mode) == 0o640
@@ -58,7 +65,9 @@ def test_offline_on_a_jetson_it_sees_the_systems_tensorrt(install, tmp_path, rel
     )
     result, log = install("--wheels", tmp_path)
     assert result.returncode == 0 and "apt-get" not in log and "venv --system-site-packages" in log
-    assert f"--no-index --find-links {tmp_path} edge-ffcac[mic,service,{extra}]" in log
+    assert f"--no-index --find-links {tmp_path} --upgrade edge-ffcac[mic,service,{extra}]" in log
+    assert all("--no-index" in line for line in log.splitlines() if "-m pip" in line)
+    assert "--force-reinstall --no-deps edge-ffcac" in log
     assert f"\n{extra} = [" in (SCRIPT.parents[1] / "pyproject.toml").read_text()
 
 
@@ -70,3 +79,9 @@ def test_it_stops_before_changing_anything(install, tmp_path, arguments, setting
     result, log = install(*arguments, **settings)
     assert result.returncode == 1 and words in result.stderr
     assert "apt-get" not in log and [path.name for path in (tmp_path / "root").rglob("*")] == ["etc"]
+
+
+def test_it_fails_when_pip_succeeds_and_installs_no_command(install):
+    result, log = install(INSTALLS_NOTHING="yes")
+    assert result.returncode == 1 and "does not run" in result.stderr
+    assert "is installed" not in result.stdout and "systemctl" not in log
