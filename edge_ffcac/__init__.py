@@ -1,6 +1,7 @@
 """Few-shot, class-incremental sound recognition for small boards. `Home` is the way in."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -11,9 +12,20 @@ if TYPE_CHECKING:
 
 __all__ = ["Event", "FfcacError", "Home", "Listener"]
 
+# onnxruntime stores a device id and starts reporting as it is imported, so its own switch comes too late.
+# Child processes inherit this one.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+_MODULES = {
+    "Event": "edge_ffcac.runtime.events",
+    "FfcacError": "edge_ffcac.runtime.errors",
+    "Home": "edge_ffcac.runtime.home",
+    "Listener": "edge_ffcac.runtime.detection.listener",
+}
+
 
 def __getattr__(name: str) -> Any:
     # On first use, so that the command line starts without NumPy.
-    if name not in __all__:
+    if name not in _MODULES:
         raise AttributeError(f"module 'edge_ffcac' has no attribute '{name}'")
-    return getattr(importlib.import_module("edge_ffcac.runtime.home"), name)
+    return getattr(importlib.import_module(_MODULES[name]), name)

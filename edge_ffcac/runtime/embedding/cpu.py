@@ -23,7 +23,7 @@ def open_session(graph: bytes, optimise: bool = True) -> Any:
     # Some versions abort on Orin as they load, so nothing imports this until the CPU is really wanted.
     import onnxruntime
 
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # for a program that imported onnxruntime before this package
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4  # failures are raised, and need not also be printed
