@@ -39,10 +39,26 @@ def pytest_collection_modifyitems(items):
         item.add_marker(pytest.mark.xdist_group(next(groups, item.path.stem)))
 
 
+class NoRecordings(pytest.skip.Exception):
+    """The one reason to skip that --no-skips allows: real recordings and weights do not come with the project."""
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="Fail a test that skips, unless it lacks the recordings.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips") and not call.excinfo.errisinstance(NoRecordings):
+        report.outcome, report.longrepr = "failed", f"Skipped under --no-skips: {call.excinfo.value}"
+    return report
+
+
 def folder_from(variable, needed, what):
     folder = Path(os.environ.get(variable, "/nonexistent"))
     if not (folder / needed).exists():
-        pytest.skip(f"set {variable} to a folder with {what}")
+        raise NoRecordings(f"set {variable} to a folder with {what}")
     return folder.absolute()
 
 
