@@ -17,7 +17,7 @@ from edge_ffcac.runtime.audio.microphone import microphones
 from edge_ffcac.runtime.embedding.backend import BackendError
 from edge_ffcac.runtime.embedding.choose import best_gpu_backend, expects_gpu
 from edge_ffcac.runtime.embedding.pace import LIGHTER, measure_pace
-from edge_ffcac.runtime.embedding.tensorrt.cuda import Gpu, find_gpu
+from edge_ffcac.runtime.embedding.tensorrt.cuda import BindingsError, Gpu, TensorrtMissingError, find_gpu
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.home import Home
 from edge_ffcac.runtime.host.board import describe_board, jetson_linux
@@ -95,18 +95,18 @@ def _gpu() -> tuple[Finding, Gpu | None]:
     try:
         gpu = find_gpu()
     except BackendError as error:
-        return _problem("gpu", error, _mend_gpu(str(error))), None
+        return _problem("gpu", error, _mend_gpu(error)), None
     return Finding("gpu", f"{gpu.name}, TensorRT {gpu.tensorrt}"), gpu
 
 
-def _mend_gpu(failure: str) -> str:
+def _mend_gpu(failure: BackendError) -> str:
     if not (release := jetson_linux()):
         return f"Check the driver with nvidia-smi, then: {PIP} --upgrade tensorrt cuda-bindings"
     if release < JETPACK_6_1:
         return "Flash JetPack 6.1 or later. Until then the CPU is used."
-    if failure.startswith("tensorrt"):
+    if isinstance(failure, TensorrtMissingError):
         return f"sudo apt install nvidia-jetpack && python3 -m venv --system-site-packages {shlex.quote(sys.prefix)}"
-    if failure.startswith("cuda.") or "InsufficientDriver" in failure:
+    if isinstance(failure, BindingsError):
         return f"{PIP} 'cuda-bindings=={12 if release[0] == JETPACK_6_1[0] else 13}.*'"
     return 'sudo usermod -aG video,render "$USER", then log in again'
 

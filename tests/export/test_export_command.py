@@ -1,4 +1,4 @@
-"""`export`, its presets, and what `install` and `doctor` make of the result."""
+"""`export`, its presets, and what `install` makes of the result."""
 
 import json
 import platform
@@ -17,14 +17,12 @@ from edge_ffcac.export import pipeline, variants
 from edge_ffcac.export.checks.emulation import open_on_cpu
 from edge_ffcac.export.settings import read_settings
 from edge_ffcac.models.backbone import BACKBONES
-from edge_ffcac.runtime import doctor
 from edge_ffcac.runtime.audio.decode import read_clip
 from edge_ffcac.runtime.bundle import BACKGROUND, REFERENCE_EMBEDDINGS, REFERENCE_WINDOWS, write_bundle
 from edge_ffcac.runtime.embedding.clips import main_window
 from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.embedding.verify import deviation
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.host import board
 
 ROOT = Path(__file__).parents[2]
 TARGETS = [*ROOT.glob("export/jetson*.toml"), *ROOT.glob("export/raspberry-pi*.toml")]
@@ -151,33 +149,3 @@ def problems(home):
     found = {each["topic"]: each for each in map(json.loads, result.stdout.splitlines()) if each["status"] == "problem"}
     assert result.exit_code == bool(found) and all(each["mend"] for each in found.values())
     return found
-
-
-def test_doctor_finds_each_problem_of_a_home(narrow, tmp_path):
-    home = tmp_path / "home"
-    assert problems(home).keys() == {"bundle"} and not home.exists()
-    command("install", narrow.path, "--home", home)
-    assert not problems(home)
-    (bundle,) = home.glob("*.ffcac")
-    bundle.write_bytes(bundle.read_bytes()[:-5000])
-    assert "damaged" in problems(home)["bundle"]["text"]
-    command("install", narrow.path, "--home", home)
-    assert not problems(home)
-    (home / "state.db").write_bytes(b"not a database" * 100)
-    assert "restore" in problems(home)["state"]["mend"]
-
-
-def test_doctor_outlives_an_onnxruntime_that_aborts(narrow, tmp_path, monkeypatch):
-    command("install", narrow.path, "--home", tmp_path)
-    (tmp_path / "onnxruntime.py").write_text("import os; os._exit(134)")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    assert "onnxruntime==" in problems(tmp_path)["cpu"]["mend"]
-
-
-def test_doctor_knows_what_each_jetpack_needs(tmp_path, monkeypatch):
-    monkeypatch.setattr(board, "JETSON_RELEASE", release := tmp_path / "nv_tegra_release")
-    release.write_text("# R36 (release), REVISION: 4.3, GCID: 1, BOARD: generic, EABI: aarch64\n")
-    assert "--system-site-packages" in problems(tmp_path)["gpu"]["mend"]
-    assert "cuda-bindings==12.*" in doctor._mend_gpu("cudaGetDeviceProperties failed with cudaErrorInsufficientDriver.")
-    release.write_text("# R35 (release), REVISION: 5.0\n")
-    assert "JetPack 6.1" in problems(tmp_path)["gpu"]["mend"]

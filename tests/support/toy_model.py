@@ -70,9 +70,10 @@ def _block(spectra, width, rng):
     mean = pooled.mean(axis=0)
     variances, axes = np.linalg.eigh(np.cov(pooled.T))
     whiten = (axes / np.sqrt(variances + 0.02 * variances.mean())).astype(np.float32)
+    constants = {"mix": mix, "axes": np.array([1, 2]), "mean": mean, "whiten": whiten}
     nodes = [
         helper.make_node("MatMul", [INPUT, "mix"], ["features"]),
-        helper.make_node("ReduceMax", ["features"], ["pooled"], axes=[1, 2], keepdims=0),
+        helper.make_node("ReduceMax", ["features", "axes"], ["pooled"], keepdims=0),
         helper.make_node("Sub", ["pooled", "mean"], ["centred"]),
         helper.make_node("MatMul", ["centred", "whiten"], [OUTPUT]),
     ]
@@ -81,7 +82,7 @@ def _block(spectra, width, rng):
         "toy",
         [helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, (1, *spectra.shape[1:]))],
         [helper.make_tensor_value_info(OUTPUT, TensorProto.FLOAT, (1, width))],
-        [numpy_helper.from_array(array, name) for name, array in {"mix": mix, "mean": mean, "whiten": whiten}.items()],
+        [numpy_helper.from_array(array, name) for name, array in constants.items()],
     )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 19)], ir_version=9)
     return model.SerializeToString(), (pooled - mean) @ whiten

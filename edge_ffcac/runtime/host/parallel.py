@@ -10,16 +10,25 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-THREAD_NAME = "core"
+
+class _ThisThread(threading.local):
+    is_worker = False
+
+
+_this_thread = _ThisThread()
+
+
+def _become_worker() -> None:
+    _this_thread.is_worker = True
 
 
 def on_every_core(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Results in order. Items are drawn on the caller's thread, only a few ahead. A nested call adds no threads."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if cores == 1 or threading.current_thread().name.startswith(THREAD_NAME):
+    if cores == 1 or _this_thread.is_worker:
         yield from map(work, items)
         return
-    with ThreadPoolExecutor(cores, THREAD_NAME) as pool:
+    with ThreadPoolExecutor(cores, initializer=_become_worker) as pool:
         running: deque[Future[Result]] = deque()
         for item in items:
             running.append(pool.submit(work, item))

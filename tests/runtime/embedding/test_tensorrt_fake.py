@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from edge_ffcac.runtime.bundle import REFERENCE_WINDOWS
+from edge_ffcac.runtime.bundle import REFERENCE_WINDOWS, Bundle
 from edge_ffcac.runtime.embedding.backend import BackendError
 from edge_ffcac.runtime.embedding.choose import open_backend
 from edge_ffcac.runtime.embedding.tensorrt.runner import TensorrtBackend
@@ -168,3 +168,14 @@ def test_the_script_for_real_boards_passes_sound_engines_and_fails_wrong_ones(na
     result = subprocess.run([sys.executable, script, narrow.path, "--no-bench"], capture_output=True, text=True)
     verdicts = [line.split()[0] for line in result.stdout.splitlines() if not line.startswith("Building")]
     assert result.returncode == 1 and verdicts == ["FAIL"] + ["pass"] * 5, result.stdout + result.stderr
+
+
+def test_two_back_ends_in_one_process_share_a_logger(toy_bundle, cache, fake_gpu):
+    """The fake refuses a second logger."""
+    bundle = Bundle(toy_bundle)
+    inputs = spectrograms(bundle.manifest.blocks[0].views, bundle.array(REFERENCE_WINDOWS))
+    with (
+        closing(open_backend(bundle, "tensorrt", cache)) as first,
+        closing(open_backend(bundle, "tensorrt", cache)) as second,
+    ):
+        assert np.array_equal(first.run(0, inputs), second.run(0, inputs))

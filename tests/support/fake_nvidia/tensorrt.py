@@ -60,6 +60,15 @@ class Logger:
         assert isinstance(min_severity, Logger.Severity)
 
 
+_first_logger = []
+
+
+def _register(logger):
+    assert isinstance(logger, Logger)
+    _first_logger[:] = _first_logger or [logger]
+    assert logger is _first_logger[0], "TensorRT ignores every logger but the first of a process"
+
+
 class IProgressMonitor:
     def __init__(self):
         self._initialised = True
@@ -131,7 +140,7 @@ class IBuilderConfig:
 
 class Builder:
     def __init__(self, logger):
-        assert isinstance(logger, Logger)
+        _register(logger)
 
     def create_network(self, flags):
         assert flags == 1 << NetworkDefinitionCreationFlag.STRONGLY_TYPED
@@ -202,7 +211,7 @@ class ICudaEngine:
 
 class Runtime:
     def __init__(self, logger):
-        assert isinstance(logger, Logger)
+        _register(logger)
 
     def deserialize_cuda_engine(self, serialized_engine):
         version, _, graph = serialized_engine.partition(b"\n")

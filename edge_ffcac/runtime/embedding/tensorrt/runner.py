@@ -1,6 +1,7 @@
 """The GPU back end: TensorRT engines, run through the CUDA runtime on a stream of our own."""
 
 import ctypes
+import functools
 import logging
 import math
 import threading
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from edge_ffcac.runtime.embedding.backend import INPUT, OUTPUT, BackendError
-from edge_ffcac.runtime.embedding.tensorrt.cuda import Cuda, load
+from edge_ffcac.runtime.embedding.tensorrt.cuda import Cuda, load_tensorrt
 from edge_ffcac.runtime.types import Float32
 
 log = logging.getLogger(__name__)
@@ -20,16 +21,21 @@ class UnreadableEngineError(BackendError):
     """TensorRT refused to load an engine, which a new build may mend."""
 
 
+@functools.cache
+def _logger(trt: Any) -> Any:
+    """TensorRT keeps the first logger that it is given for the life of the process, and ignores any other."""
+    return trt.Logger(trt.Logger.Severity.ERROR)
+
+
 class TensorrtBackend:
     """Add each block's engine in order. Everything is allocated there, and `close` frees it."""
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self._trt, self._cuda = load("tensorrt"), Cuda()
+        self._trt, self._cuda = load_tensorrt(), Cuda()
         self._blocks: list[_Block] = []
         self._lock = threading.Lock()
         self._held = ExitStack()
-        self._logger = self._trt.Logger(self._trt.Logger.Severity.ERROR)
         # By default a thread spins until the GPU has finished.
         self._cuda.call("cudaSetDeviceFlags", self._cuda.runtime.cudaDeviceScheduleBlockingSync)
         self._stream = self._cuda.call("cudaStreamCreateWithFlags", self._cuda.runtime.cudaStreamNonBlocking)
@@ -37,7 +43,7 @@ class TensorrtBackend:
 
     def add(self, serialised: bytes, input_shape: tuple[int, ...], width: int) -> None:
         # An engine keeps its runtime alive, and a context its engine.
-        engine = self._trt.Runtime(self._logger).deserialize_cuda_engine(serialised)
+        engine = self._trt.Runtime(_logger(self._trt)).deserialize_cuda_engine(serialised)
         if engine is None:
             raise UnreadableEngineError("TensorRT cannot load the engine.")
         shapes = {INPUT: input_shape, OUTPUT: (1, width)}

@@ -18,6 +18,7 @@ cudaDeviceScheduleBlockingSync = 4
 class cudaError_t(enum.IntEnum):
     cudaSuccess = 0
     cudaErrorMemoryAllocation = 2
+    cudaErrorInsufficientDriver = 35
     cudaErrorStreamCaptureInvalidated = 901
 
 
