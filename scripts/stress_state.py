@@ -22,7 +22,6 @@ from urllib.request import urlopen
 import numpy as np
 import soundfile
 
-import edge_ffcac.runtime.enrollment.rebuild  # noqa: F401  # so that no child spends its time importing SciPy
 from edge_ffcac import Home
 from edge_ffcac.bench import timing
 from edge_ffcac.runtime.types import Float32

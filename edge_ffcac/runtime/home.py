@@ -23,8 +23,9 @@ from edge_ffcac.runtime.enrollment.corrections import correct, undo_correction, 
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.events import Event
 from edge_ffcac.runtime.labels import clean_label, label_key
-from edge_ffcac.runtime.learning.classifier import ClassInfo, ShotInfo, list_shots
+from edge_ffcac.runtime.learning.classifier import ClassInfo
 from edge_ffcac.runtime.settings import Settings
+from edge_ffcac.runtime.storage.derived import ShotInfo, list_shots
 from edge_ffcac.runtime.storage.events_db import StoredEvent
 from edge_ffcac.runtime.storage.snapshot import Change, Store, default_home
 from edge_ffcac.runtime.storage.state_db import open_state

@@ -42,3 +42,6 @@ class Overrides:
         _check("threshold", self.threshold, 0.01, 2)
         _check("least duration", self.min_duration, 0, 3600)
         _check("merge gap", self.merge_gap, 0, 3600)
+
+    def given(self) -> dict[str, float]:
+        return {name: value for name, value in vars(self).items() if value is not None}

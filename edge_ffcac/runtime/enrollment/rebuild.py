@@ -1,143 +1,184 @@
-"""Bringing the derived part of the state in line with the lasting part, and redoing no more than is stale.
+"""Bringing the derived part of the state in line with its recordings, and redoing no more than is stale.
 
-The result is a function of the stored clips alone, whatever the order in which they came.
+The steps are embed, sum, solve and assess. The result is a function of the stored clips alone, whatever the order in
+which they came. The background's rows are read from the state as they are needed, so memory does not grow with them.
 """
 
 import functools
-import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.linalg import lapack
+from numpy.typing import NDArray
 
-from edge_ffcac.runtime.audio.flac import is_silent, read_flac
+from edge_ffcac.runtime.audio.flac import read_flac
 from edge_ffcac.runtime.bundle import BACKGROUND, Bundle
 from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.host.parallel import on_every_core
-from edge_ffcac.runtime.learning.augment import ShotRows, class_rows, embed_shot
-from edge_ffcac.runtime.learning.classifier import save_model
-from edge_ffcac.runtime.learning.fit import LEARNED, ROOM, WRONG, Learner
+from edge_ffcac.runtime.learning.augment import ShotRows, class_rows, embed_room, embed_shot
+from edge_ffcac.runtime.learning.background import Background, RowBatches
+from edge_ffcac.runtime.learning.fit import Classes, Solution, add_learned_room, add_shot, solve
 from edge_ffcac.runtime.learning.ridge import Ridge
 from edge_ffcac.runtime.learning.thresholds import assess
+from edge_ffcac.runtime.manifest import Manifest
+from edge_ffcac.runtime.storage import derived
+from edge_ffcac.runtime.storage.derived import RowsKey, SumKey, SummedShot
 from edge_ffcac.runtime.storage.state_db import Clip, State
 from edge_ffcac.runtime.types import Float32, Progress
 
-ROOMS_FOR_A_SHOT = 4
-LEARNED_SCORE_LIMIT = 0.25  # a learned window that scores more is, or has become, too like a class to be room
+ROOMS_FOR_A_SHOT = 4  # stretches of background; with more, each new stretch would make more shots stale
+GOLDEN_RATIO_64 = np.uint64(0x9E3779B97F4A7C15)  # 2^64 / phi, the multiplier of Fibonacci hashing
+DECODED_CLIPS = 64  # five minutes of background, which the shots draw on again and again
+ROOM_CLIPS_AT_ONCE = 64  # about 500 rows
 
 
-def refresh(state: State, bundle: Bundle, get_extractor: Callable[[], Extractor], progress: Progress) -> None:
-    """`get_extractor` is called only if a clip has to be embedded."""
+@dataclass
+class Embedded:
+    """The clips whose stored rows are up to date."""
+
+    keys: dict[int, RowsKey]  # of every clip, by its id
+    rows: dict[Clip, ShotRows] = field(default_factory=dict)  # of shots and mistakes
+    room_counts: dict[Clip, int] = field(default_factory=dict)  # how many rows each stretch of background has
+
+    def add(self, clip: Clip, shot: ShotRows) -> None:
+        if clip.kind == "room":
+            self.room_counts[clip] = len(shot.rows)
+        else:
+            self.rows[clip] = shot
+
+    def __contains__(self, clip: Clip) -> bool:
+        return clip in self.rows or clip in self.room_counts
+
+
+def rebuild(state: State, bundle: Bundle, get_extractor: Callable[[], Extractor], progress: Progress) -> list[Clip]:
+    """Returns the clips that were left out as damaged. `get_extractor` is called only if a clip has to be embedded."""
     manifest, clips = bundle.manifest, state.clips()
-    sources = _sources(clips, manifest.identity)
-    embedded = _embed(state, clips, sources, get_extractor, progress)
-    shots = [clip for clip in clips if clip.kind == "shot"]
-    if not shots:
-        state.drop("model")
-        state.drop("ridge")
-        return
-
-    progress("Solving", 0, 0)
-    classes: dict[str, list[int]] = {}
-    for clip in shots:
-        classes.setdefault(str(clip.key), []).append(clip.id)
-    for ids in classes.values():
-        embedded |= zip(ids, class_rows([embedded[clip_id] for clip_id in ids]), strict=True)
-    built_in = bundle.array(BACKGROUND)
-    room = np.concatenate([built_in[:0].astype(np.float16), *(embedded[c.id].rows for c in clips if c.kind == "room")])
-    wrong = [embedded[clip.id] for clip in clips if clip.kind == "wrong"]
-    # Equations 8 and 9 can only add. If a shot has gone or a pool's weight has moved, G and C are summed afresh.
-    terms = {
-        f"{clip.id} {clip.key} {len(embedded[clip.id].rows)} {embedded[clip.id].share} {sources[clip.id]}": clip
-        for clip in shots
-    }
-    pools = json.dumps([bundle.path.name, [(c.id, sources[c.id]) for c in clips if c.kind != "shot"]])
-    summed = set(state.get("summed", []))
-    ridge = _load_ridge(state, pools, manifest.width) if summed <= terms.keys() else None
-    learner = Learner(manifest, built_in, ridge)
-    if ridge is None:
-        summed = set()
-        learner.add_background(room, ROOM.share(len(room)))
-        for mistake in wrong:
-            learner.add_background(mistake.rows, mistake.weights * WRONG.share(len(wrong)))
-    for term, clip in terms.items():
-        learner.add(str(clip.key), embedded[clip.id], summed=term in summed)
-    learner.ridge.targets = {key: learner.ridge.targets[key] for key in classes}
-    if summed != terms.keys():
-        state.put("summed", list(terms))
-        _save_ridge(state, pools, learner.ridge)
-
-    solution = learner.solve()
-    if learned := state.load("learned", manifest.identity):
-        rows = learned[0].astype(np.float32)
-        rows = rows[learner.classifier(solution).scores(rows).max(axis=1) < LEARNED_SCORE_LIMIT]
-        learner.add_background(rows, LEARNED.share(len(rows)))
-        solution = learner.solve(like=solution)
-    classifier = learner.classifier(solution)
-    save_model(state, classifier, assess(learner, solution, classifier, [c.id for c in shots], built_in, room, wrong))
-
-
-def _sources(clips: Sequence[Clip], identity: str) -> dict[int, str]:
-    """What each clip's rows are made from: the extractor, then the stretches of room that it is mixed into.
-
-    Each shot ranks the stretches by a hash of both, and takes the first few. One more stretch then changes few shots.
-    """
-    rooms = [clip for clip in clips if clip.kind == "room"]
-    codes = np.array([int(room.digest[:16], 16) for room in rooms], np.uint64)
-    sources = {}
-    for clip in clips:
-        ranks = (codes ^ np.uint64(int(clip.digest[:16], 16))) * np.uint64(0x9E3779B97F4A7C15)
-        chosen = [] if clip.kind == "room" else [rooms[index].id for index in ranks.argsort()[:ROOMS_FOR_A_SHOT]]
-        sources[clip.id] = " ".join(map(str, [identity, *chosen]))
-    return sources
+    embedded = _embed(state, clips, manifest.identity, get_extractor, progress)
+    usable = [clip for clip in clips if clip in embedded]
+    if shots := _shots_by_class(usable, embedded):
+        progress("Solving", 0, 0)
+        classes = {key: list(own.values()) for key, own in shots.items()}
+        shot_ids = [shot_id for own in shots.values() for shot_id in own]
+        background = _background(state, bundle, usable, embedded)
+        key = _sum_key(bundle, usable, embedded, shots)
+        ridge = _sum(state, manifest, key, background, shots)
+        solution = _solve(state, manifest, ridge, classes)
+        assessment = assess(manifest, solution, classes, shot_ids, background)
+        derived.save_model(state, solution.classifier(), assessment)
+    else:
+        derived.drop_model(state)
+    return [clip for clip in clips if clip not in embedded]
 
 
 def _embed(
-    state: State,
-    clips: Sequence[Clip],
-    sources: dict[int, str],
-    get_extractor: Callable[[], Extractor],
-    progress: Progress,
-) -> dict[int, ShotRows]:
+    state: State, clips: Sequence[Clip], identity: str, get_extractor: Callable[[], Extractor], progress: Progress
+) -> Embedded:
+    """Store the rows of each clip that has none under its key."""
+    embedded = Embedded(_rows_keys(clips, identity))
+    for clip in clips:
+        if stored := derived.load_rows(state, clip, embedded.keys[clip.id]):
+            embedded.add(clip, stored)
+    stale = [clip for clip in clips if clip not in embedded]
     by_id = {clip.id: clip for clip in clips}
 
-    @functools.lru_cache(64)
-    def samples(clip_id: int) -> Float32:
-        return read_flac(state.audio(by_id[clip_id]).flac, get_extractor().manifest.sample_rate)
+    @functools.lru_cache(DECODED_CLIPS)
+    def decode(clip_id: int) -> Float32 | None:
+        recording = state.audio_if_whole(by_id[clip_id])
+        return read_flac(recording.flac, get_extractor().manifest.sample_rate) if recording else None
 
-    stored = {clip.id: state.load(f"rows {clip.id}", sources[clip.id]) for clip in clips}
-    embedded = {clip_id: ShotRows(a[0], a[1], a[2], a[3]) for clip_id, a in stored.items() if a}
-    stale = [clip for clip in clips if clip.id not in embedded]
-    # SQLite is read on this thread, and the extractor runs on the others.
-    jobs = (
-        (get_extractor(), clip, samples(clip.id), [samples(int(room)) for room in sources[clip.id].split()[1:]])
-        for clip in stale
-    )
-    for done, (clip, rows) in enumerate(zip(stale, on_every_core(lambda job: _embed_clip(*job), jobs), strict=True)):
+    def job(clip: Clip) -> Callable[[], ShotRows | None]:
+        """SQLite is read now, on this thread. What is returned runs on any."""
+        if (samples := decode(clip.id)) is None:
+            return lambda: None
+        if clip.kind == "room":
+            return functools.partial(embed_room, get_extractor(), samples)
+        rooms = [room for room in map(decode, embedded.keys[clip.id].rooms) if room is not None]
+        return functools.partial(embed_shot, get_extractor(), samples, rooms)
+
+    results = on_every_core(lambda run: run(), map(job, stale))
+    for done, (clip, rows) in enumerate(zip(stale, results, strict=True)):
         progress("Learning", done, len(stale))
-        state.save(f"rows {clip.id}", sources[clip.id], [rows.rows, rows.weights, rows.timing, rows.transposed], clip)
-        embedded[clip.id] = rows
+        if rows:
+            derived.save_rows(state, clip, embedded.keys[clip.id], rows)
+            embedded.add(clip, rows)
     return embedded
 
 
-def _embed_clip(extractor: Extractor, clip: Clip, samples: Float32, rooms: Sequence[Float32]) -> ShotRows:
-    if clip.kind != "room":
-        return embed_shot(extractor, samples, rooms)
-    size = extractor.manifest.window_samples
-    samples = np.resize(samples, max(size, len(samples)))
-    starts = range(0, len(samples) - size + 1, extractor.manifest.hop_samples)
-    windows = [window for start in starts if not is_silent(window := samples[start : start + size])]
-    rows = extractor.embed(np.reshape(windows, (len(windows), size))).astype(np.float16)
-    return ShotRows(rows, np.ones(len(rows), np.float32), np.zeros(2, np.float32))
+def _rows_keys(clips: Sequence[Clip], identity: str) -> dict[int, RowsKey]:
+    """Each shot ranks the stretches of background by a hash of both, and is mixed into the first few.
+
+    This is rendezvous hashing: one more stretch changes the choice of few shots.
+    """
+    rooms = [clip for clip in clips if clip.kind == "room"]
+    room_codes = np.array([int(room.digest[:16], 16) for room in rooms], np.uint64)
+    keys = dict.fromkeys((room.id for room in rooms), RowsKey(identity))
+    for clip in clips:
+        if clip.kind != "room":
+            ranks = (room_codes ^ np.uint64(int(clip.digest[:16], 16))) * GOLDEN_RATIO_64
+            chosen = tuple(rooms[index].id for index in ranks.argsort()[:ROOMS_FOR_A_SHOT])
+            keys[clip.id] = RowsKey(identity, chosen)
+    return keys
 
 
-def _load_ridge(state: State, source: str, width: int) -> Ridge | None:
-    if not (arrays := state.load("ridge", source)):
-        return None
-    packed, targets = arrays
-    return Ridge(lapack.dtpttr(width, packed, "L")[0], dict(zip(state.get("ridge classes"), targets, strict=True)))
+def _shots_by_class(clips: Sequence[Clip], embedded: Embedded) -> dict[str, dict[int, ShotRows]]:
+    """For each class's key, its shots as they enter the ridge, by id."""
+    members: dict[str, list[Clip]] = {}
+    for clip in clips:
+        if clip.kind == "shot":
+            members.setdefault(str(clip.key), []).append(clip)
+    shots = {}
+    for key, own in members.items():
+        rows = class_rows([embedded.rows[clip] for clip in own])
+        shots[key] = {clip.id: shot for clip, shot in zip(own, rows, strict=True)}
+    return shots
 
 
-def _save_ridge(state: State, source: str, ridge: Ridge) -> None:
-    state.put("ridge classes", list(ridge.targets))
-    state.save("ridge", source, [lapack.dtrttp(ridge.gram, "L")[0], np.stack(list(ridge.targets.values()))])
+def _background(state: State, bundle: Bundle, clips: Sequence[Clip], embedded: Embedded) -> Background:
+    rooms = [clip for clip in clips if clip.kind == "room"]
+
+    def read_rooms() -> Iterator[NDArray[np.float16]]:
+        for start in range(0, len(rooms), ROOM_CLIPS_AT_ONCE):
+            batch = rooms[start : start + ROOM_CLIPS_AT_ONCE]
+            stored = (derived.load_rows(state, clip, embedded.keys[clip.id]) for clip in batch)
+            yield np.concatenate([stretch.rows for stretch in stored if stretch])
+
+    return Background(
+        built_in=bundle.array(BACKGROUND),
+        room=RowBatches(sum(embedded.room_counts.values()), read_rooms),
+        mistakes=[embedded.rows[clip] for clip in clips if clip.kind == "wrong"],
+    )
+
+
+def _sum_key(
+    bundle: Bundle, clips: Sequence[Clip], embedded: Embedded, shots: dict[str, dict[int, ShotRows]]
+) -> SumKey:
+    return SumKey(
+        bundle_name=bundle.path.name,
+        background={clip.id: embedded.keys[clip.id] for clip in clips if clip.kind != "shot"},
+        shots={
+            shot_id: SummedShot(class_key, embedded.keys[shot_id], len(shot.rows), shot.share)
+            for class_key, own in shots.items()
+            for shot_id, shot in own.items()
+        },
+    )
+
+
+def _sum(
+    state: State, manifest: Manifest, key: SumKey, background: Background, shots: dict[str, dict[int, ShotRows]]
+) -> Ridge:
+    """Add the new shots to the stored G and C. If anything else has changed, they are summed afresh."""
+    ridge, summed = derived.load_sum(state, key, manifest.width) or (background.new_ridge(manifest), set())
+    for class_key, own in shots.items():
+        for shot_id, shot in own.items():
+            if shot_id not in summed:
+                add_shot(ridge, class_key, shot)
+    if summed != key.shots.keys():
+        derived.save_sum(state, key, ridge)
+    return ridge
+
+
+def _solve(state: State, manifest: Manifest, ridge: Ridge, classes: Classes) -> Solution:
+    """The learned room is left out of the stored G, since the classes decide which of its windows count."""
+    solution = solve(manifest, ridge, classes)
+    learned = derived.load_learned_room(state, manifest.identity)
+    return solution if learned is None else add_learned_room(ridge, solution, learned.astype(np.float32))

@@ -1,32 +1,44 @@
-"""The rows that one shot adds to the ridge: its own windows, more of them mixed into the room, and transposed ones."""
+"""The rows that one recording adds to the ridge. A shot gives its windows, copies in noise, and transposed copies."""
 
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from edge_ffcac.runtime.audio.activity import STEPS_PER_SECOND, activity
-from edge_ffcac.runtime.audio.flac import to_pcm
+from edge_ffcac.runtime.audio.flac import is_silent, to_pcm
 from edge_ffcac.runtime.audio.resample import Resampler
 from edge_ffcac.runtime.embedding.clips import clip_windows
 from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.manifest import Manifest
 from edge_ffcac.runtime.types import Float32, Float64
 
-MIXED_WINDOWS = 10
-MIXED_SHARE = 0.5  # of a shot's weight
-SNR_RANGE_DB = (3, 27)
+# Rows are stored. A change to what they hold needs a new `DERIVATION_VERSION` in storage/derived.py.
+MIXED_WINDOWS = 10  # each costs one run of the extractor
+MIXED_SHARE = 0.5  # of a shot's weight: a listener hears it in the room as often as clean
+SNR_RANGE_DB = (3, 27)  # from just above the room to nearly clean
+LEAST_HELD_RATIO = 0.15  # of the fullest window; one that holds less of the sound would teach that the room is it
+NOISE_SLOPES = (-1.2, 0)  # of amplitude against frequency: from a little darker than brown noise, to white
+NOISE_FLAT_BELOW = 0.005  # of the sample rate, or rumble would take all the power
 PAUSE_SECONDS = 0.15  # a shorter gap is part of the sound
 
 STRETCHES = (0.7, 0.85, 1.2, 1.45)  # of the length, and so about 6 and 3 semitones up and down
-PLACES = (0.12, 0.55)  # how far into each stretched copy its two windows lie
+PLACES = (0.12, 0.55)  # how far into each stretched copy its two windows lie: at the onset, and in the body
 TRANSPOSED_SHARE = 0.4  # of a shot's weight, in a class whose pitch varies
 VARIED_PAIRS = 0.15  # of a class's pairs of shots must come nearer by transposing one
-MOST_COMPARED = 20
+MOST_COMPARED = 20  # shots, since pairs grow with the square
 CLASS_WEIGHT = 5  # in shots, at most, or a class with many would take the others' sounds
+
+
+class Timing(NamedTuple):
+    """In seconds."""
+
+    longest_burst: float = 0.0  # of unbroken sound
+    longest_pause: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -35,15 +47,15 @@ class ShotRows:
 
     rows: NDArray[np.float16]  # (n, width)
     weights: Float32  # (n,), and they sum to one, so that a long shot counts no more than a short one
-    timing: Float32  # the seconds of its longest unbroken sound, and of its longest pause
+    timing: Timing = field(default_factory=Timing)
     transposed: NDArray[np.float16] = field(default_factory=lambda: np.empty((0, 0), np.float16))  # not yet in `rows`
     share: float = 1.0  # what the whole shot counts for
 
     def roots(self) -> Float64:
+        """(n, 1): what each row is multiplied by, so that its square enters G with its weight."""
         return np.sqrt(self.weights * self.share, dtype=np.float64)[:, None]
 
     def weighted(self) -> Float64:
-        """The rows as they enter G."""
         return self.rows * self.roots()
 
     def mean(self) -> Float32:
@@ -53,20 +65,31 @@ class ShotRows:
 def embed_shot(extractor: Extractor, samples: Float32, rooms: Sequence[Float32] = ()) -> ShotRows:
     """A function of its arguments alone. With no `rooms`, noise stands in for them."""
     manifest = extractor.manifest
-    windows, weights = clip_windows(manifest, samples)
+    plain, plain_weights = clip_windows(manifest, samples)
     power = activity(samples, manifest.sample_rate)
     if not (manifest.recipe.augment and power.any()):
-        return ShotRows(extractor.embed(windows).astype(np.float16), weights, _timing(power))
-    rng = np.random.default_rng(list(hashlib.sha256(to_pcm(samples)[0].tobytes()).digest()))
+        return ShotRows(extractor.embed(plain).astype(np.float16), plain_weights, _timing(power))
+
+    pcm, _ = to_pcm(samples)
+    rng = np.random.default_rng(list(hashlib.sha256(pcm.tobytes()).digest()))
     centred = samples - samples.mean()
-    parts = [
-        windows,
-        _mix(manifest, centred, power, rooms, rng),
-        *(_transpose(manifest, centred, s) for s in STRETCHES),
-    ]
-    weights = np.concatenate([weights * (1 - MIXED_SHARE), np.full(MIXED_WINDOWS, MIXED_SHARE / MIXED_WINDOWS)])
-    rows, transposed = np.split(extractor.embed(np.concatenate(parts)).astype(np.float16), [len(weights)])
-    return ShotRows(rows, weights.astype(np.float32), _timing(power), transposed)
+    mixed = _mix(manifest, centred, power, rooms, rng)
+    transposed = [_transpose(manifest, centred, stretch) for stretch in STRETCHES]
+    embedded = extractor.embed(np.concatenate([plain, mixed, *transposed])).astype(np.float16)
+
+    mixed_weights = np.full(MIXED_WINDOWS, MIXED_SHARE / MIXED_WINDOWS)
+    weights = np.concatenate([plain_weights * (1 - MIXED_SHARE), mixed_weights]).astype(np.float32)
+    return ShotRows(embedded[: len(weights)], weights, _timing(power), transposed=embedded[len(weights) :])
+
+
+def embed_room(extractor: Extractor, samples: Float32) -> ShotRows:
+    """Every window that a listener would hear of a stretch of background, each of weight one."""
+    size, hop = extractor.manifest.window_samples, extractor.manifest.hop_samples
+    samples = np.resize(samples, max(size, len(samples)))  # a stretch shorter than a window is repeated
+    windows = (samples[start : start + size] for start in range(0, len(samples) - size + 1, hop))
+    heard = [window for window in windows if not is_silent(window)]
+    rows = extractor.embed(np.reshape(heard, (len(heard), size))).astype(np.float16)
+    return ShotRows(rows, np.ones(len(rows), np.float32))
 
 
 def class_rows(shots: Sequence[ShotRows]) -> list[ShotRows]:
@@ -89,10 +112,13 @@ def _with_transposed(shot: ShotRows) -> ShotRows:
 
 
 def _pitch_varies(shots: Sequence[ShotRows]) -> bool:
-    plain = _unit(np.array([s.weights[:-MIXED_WINDOWS] @ s.rows[:-MIXED_WINDOWS].astype(np.float32) for s in shots]))
-    copies = np.array([s.transposed for s in shots], np.float32).reshape(len(shots), len(STRETCHES), len(PLACES), -1)
-    nearer = (_unit(copies.sum(axis=2)) @ plain.T).max(axis=1) > plain @ plain.T
-    return bool(nearer[~np.eye(len(shots), dtype=bool)].mean() >= VARIED_PAIRS)
+    unmixed = slice(None, -MIXED_WINDOWS)
+    plain = _unit(np.array([shot.weights[unmixed] @ shot.rows[unmixed].astype(np.float32) for shot in shots]))
+    copies = np.array([shot.transposed for shot in shots], np.float32)
+    stretched = _unit(copies.reshape(len(shots), len(STRETCHES), len(PLACES), -1).sum(axis=2))
+    nearer = (stretched @ plain.T).max(axis=1) > plain @ plain.T  # (shots, shots)
+    pairs = ~np.eye(len(shots), dtype=bool)
+    return bool(nearer[pairs].mean() >= VARIED_PAIRS)
 
 
 def _unit(rows: Float32) -> Float32:
@@ -105,35 +131,42 @@ def _transpose(manifest: Manifest, samples: Float32, stretch: float) -> Float32:
     return windows[np.searchsorted(weights.cumsum(), PLACES)]
 
 
-def _timing(power: Float32) -> Float32:
+def _timing(power: Float32) -> Timing:
     active = np.flatnonzero(power) / STEPS_PER_SECOND
+    if not len(active):
+        return Timing()
     gaps = np.diff(active)
     bursts = np.split(active, np.flatnonzero(gaps > PAUSE_SECONDS) + 1)
-    return np.array([max(map(np.ptp, bursts)) if len(active) else 0, gaps.max(initial=0)], np.float32)
+    seconds = np.array([max(map(np.ptp, bursts)), gaps.max(initial=0)], np.float32)  # rounded as they are stored
+    return Timing(*seconds.tolist())
 
 
 def _mix(manifest: Manifest, samples: Float32, power: Float32, rooms: Sequence[Float32], rng: Generator) -> Float32:
     """Windows that a listener might catch, each drawn by how much of the sound it holds, over the room."""
-    count, size, step = MIXED_WINDOWS, manifest.window_samples, manifest.sample_rate // STEPS_PER_SECOND
-    held = np.convolve(power / power.max(), np.ones(size // step))
-    chances = np.where(held > 0.15 * held.max(), held, 0).cumsum()
-    starts = np.searchsorted(chances, (np.arange(count) + rng.random(count)) / count * chances[-1], "right") * step
+    size, step = manifest.window_samples, manifest.sample_rate // STEPS_PER_SECOND
+    held = np.convolve(power / power.max(), np.ones(size // step))  # by the window that ends at each step
+    cumulative = np.where(held > LEAST_HELD_RATIO * held.max(), held, 0).cumsum()
+    strata = (np.arange(MIXED_WINDOWS) + rng.random(MIXED_WINDOWS)) / MIXED_WINDOWS
+    starts = np.searchsorted(cumulative, strata * cumulative[-1], "right") * step
+    snrs = rng.permutation(np.linspace(*SNR_RANGE_DB, MIXED_WINDOWS))
+
     padded = np.pad(samples, ((size // step - 1) * step, size + step))
     level = np.sqrt(power[power > 0].mean())
-    windows = np.empty((count, size), np.float32)
-    for window, start, snr in zip(windows, starts, rng.permutation(np.linspace(*SNR_RANGE_DB, count)), strict=True):
-        room = _stretch_of(rooms[int(rng.integers(len(rooms)))], size, rng) if rooms else _noise(size, rng)
-        window[:] = padded[start : start + size] + room * (level * 10 ** (-snr / 20) / max(room.std(), 1e-9))
+    windows = np.empty((MIXED_WINDOWS, size), np.float32)
+    for window, start, snr in zip(windows, starts, snrs, strict=True):
+        room = _window_of_room(rooms, size, rng) if rooms else _noise(size, rng)
+        gain = level * 10 ** (-snr / 20) / max(room.std(), 1e-9)
+        window[:] = padded[start : start + size] + room * gain
     return windows
 
 
-def _stretch_of(room: Float32, size: int, rng: Generator) -> Float32:
+def _window_of_room(rooms: Sequence[Float32], size: int, rng: Generator) -> Float32:
+    room = rooms[int(rng.integers(len(rooms)))]
     start = rng.integers(max(1, len(room) - size))
     return np.resize(room[start : start + size], size)
 
 
 def _noise(size: int, rng: Generator) -> Float32:
-    """From white to brown, as rooms are."""
     length = 1 << (size - 1).bit_length()
-    slope = np.maximum(np.fft.rfftfreq(length), 0.005) ** rng.uniform(-1.2, 0)
+    slope = np.maximum(np.fft.rfftfreq(length), NOISE_FLAT_BELOW) ** rng.uniform(*NOISE_SLOPES)
     return np.fft.irfft(np.fft.rfft(rng.standard_normal(length)) * slope)[:size].astype(np.float32)

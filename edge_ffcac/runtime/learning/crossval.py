@@ -1,75 +1,97 @@
-"""Leave-one-shot-out cross-validation in closed form, and the two things that it picks: lambda and each tap's say."""
+"""Leave-one-shot-out cross-validation in closed form, and what it picks: lambda, and each group's relevance."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from edge_ffcac.runtime.learning.augment import ShotRows
-from edge_ffcac.runtime.learning.ridge import Ridge
+from edge_ffcac.runtime.learning.ridge import Ridge, cholesky_solve, forward_substitute
 from edge_ffcac.runtime.manifest import Group
 from edge_ffcac.runtime.types import Float32, Float64
 
-Lesson = tuple[int, ShotRows]
-"""A shot, after the column of its class."""
-
-SHOTS_AT_ONCE = 40
+SHOTS_AT_ONCE = 40  # a few hundred rows: enough for fast matrix products, in a few megabytes
 PENALTIES = 0.1 * 3.0 ** np.arange(-5, 6)  # for embeddings of length one; the search starts in the middle
-CAUTION = 0.98  # a smaller lambda must win by this much: no shot tests what it does with unknown sound
+SMALLER_PENALTY_RATIO = 0.98  # of the error, for a smaller lambda to win: no shot tests it against unknown sound
 CLASSES_TO_LOOSEN = 4  # with fewer, held-out shots show misses and hardly any false events, and favour too small a one
-RELEVANCE_ROUNDS = 4
-RELEVANCE_RANGE = (0.05, 20.0)
-RELEVANCE_NOISE = 0.03
+
+RELEVANCE_ROUNDS = 4  # stopping early keeps it near equal shares, which a few shots cannot argue against
+RELEVANCE_RANGE = (0.05, 20.0)  # no group is switched off, since the next class may need it
+RELEVANCE_NOISE = 0.03  # the variance that the evidence assumes of a target
 
 
-def held_out(factor: Float64, weights: Float64, lessons: Sequence[Lesson]) -> Iterator[tuple[Float64, Float64]]:
-    """For each shot, its rows' scores (rows, classes) as if it alone had not been enrolled, and as they are.
+class LabelledShot(NamedTuple):
+    column: int  # of its class
+    shot: ShotRows
 
-    Leaving out rows X changes their residuals R to (I - X A^-1 X')^-1 R, so nothing is solved again.
+
+class ShotScores(NamedTuple):
+    """The ridge's scores for one shot's rows, each (rows, classes)."""
+
+    held_out: Float64  # had that shot alone not been enrolled
+    fitted: Float64
+
+
+def leave_one_out(factor: Float64, weights: Float64, shots: Sequence[LabelledShot]) -> Iterator[ShotScores]:
+    """Leaving out rows X changes their residuals R to (I - X A^-1 X')^-1 R, so nothing is solved again.
+
+    `factor` is the Cholesky factor of A = G + lambda I, and `weights` is A^-1 C.
     """
-    for start in range(0, len(lessons), SHOTS_AT_ONCE):
-        batch = lessons[start : start + SHOTS_AT_ONCE]
+    for start in range(0, len(shots), SHOTS_AT_ONCE):
+        batch = shots[start : start + SHOTS_AT_ONCE]
         rows = np.concatenate([shot.weighted() for _, shot in batch])
         edges = np.cumsum([len(shot.rows) for _, shot in batch])[:-1]
-        fitted = np.split(rows @ weights, edges)
-        whitened = np.split(solve_triangular(factor, rows.T, lower=True, overwrite_b=True, check_finite=False).T, edges)
-        for (column, shot), scores, white in zip(batch, fitted, whitened, strict=True):
+        each_fitted = np.split(rows @ weights, edges)
+        each_whitened = np.split(forward_substitute(factor, rows.T).T, edges)
+        for (column, shot), fitted, whitened in zip(batch, each_fitted, each_whitened, strict=True):
             roots = shot.roots()
-            targets = np.zeros_like(scores)
+            targets = np.zeros_like(fitted)
             targets[:, column : column + 1] = roots
-            residuals = np.linalg.solve(np.eye(len(white)) - white @ white.T, targets - scores)
-            yield (targets - residuals) / roots, scores / roots
+            leverage = whitened @ whitened.T
+            residuals = np.linalg.solve(np.eye(len(leverage)) - leverage, targets - fitted)
+            yield ShotScores(held_out=(targets - residuals) / roots, fitted=fitted / roots)
 
 
-def pick_penalty(ridge: Ridge, profile: Float64, lessons: Sequence[Lesson]) -> tuple[float, Float64]:
-    """The lambda with the least held-out squared error, and the factor of G + lambda x `profile`."""
+def search_penalty(
+    ridge: Ridge, targets: Float64, profile: Float64, shots: Sequence[LabelledShot]
+) -> tuple[float, Float64]:
+    """The lambda with the least held-out squared error, and the factor of G + lambda x `profile`.
+
+    It walks downhill from the middle of the grid, because each step costs a factorisation.
+    """
 
     def attempt(index: int) -> tuple[float, Float64]:
         factor = ridge.factor(PENALTIES[index] * profile)
-        error = 0.0
-        for (column, shot), (scores, _) in zip(
-            lessons, held_out(factor, ridge.solve_with(factor), lessons), strict=True
-        ):
-            scores[:, column] -= 1
-            error += float(shot.weights @ (scores * scores).sum(axis=1))
-        return error * CAUTION**index, factor
+        return _held_out_error(factor, targets, shots) * SMALLER_PENALTY_RATIO**index, factor
 
-    best = len(PENALTIES) // 2
-    error, factor = attempt(best)
-    steps = (-1, 1) if len(ridge.targets) >= CLASSES_TO_LOOSEN else (1,)
-    for step in steps if lessons else ():
-        start = best
-        while 0 <= best + step < len(PENALTIES) and (result := attempt(best + step))[0] < error:
-            best, (error, factor) = best + step, result
-        if best != start:
+    best = middle = len(PENALTIES) // 2
+    least_error, best_factor = attempt(middle)
+    directions = (-1, 1) if targets.shape[1] >= CLASSES_TO_LOOSEN else (1,)
+    for step in directions if shots else ():
+        while 0 <= best + step < len(PENALTIES):
+            error, factor = attempt(best + step)
+            if error >= least_error:
+                break
+            best, least_error, best_factor = best + step, error, factor
+        if best != middle:
             break
-    return float(PENALTIES[best]), factor
+    return float(PENALTIES[best]), best_factor
+
+
+def _held_out_error(factor: Float64, targets: Float64, shots: Sequence[LabelledShot]) -> float:
+    error = 0.0
+    each_scores = leave_one_out(factor, cholesky_solve(factor, targets), shots)
+    for (column, shot), scores in zip(shots, each_scores, strict=True):
+        residuals = scores.held_out
+        residuals[:, column] -= 1
+        error += float(shot.weights @ np.square(residuals).sum(axis=1))
+    return error
 
 
 def relevance(groups: Sequence[Group], means: Float32, columns: Sequence[int]) -> Float64:
-    """How much each group should count for these classes: late taps for words, and early ones for voices.
+    """How much each group of the embedding should count: late layers for words, say, and early ones for voices.
 
-    A few of MacKay's updates of the evidence, on one row for each shot. Stopping early keeps it near equal shares.
+    This is automatic relevance determination by MacKay's updates of the evidence, on one mean row for each shot.
     """
     shares = np.ones(len(groups))
     targets = np.equal.outer(columns, np.unique(columns)).astype(np.float64)
@@ -81,6 +103,8 @@ def relevance(groups: Sequence[Group], means: Float32, columns: Sequence[int]) -
     for _ in range(RELEVANCE_ROUNDS):
         inverse = np.linalg.inv(np.tensordot(shares, kernels, 1) + RELEVANCE_NOISE * np.eye(len(means)))
         duals = inverse @ targets
-        shares *= np.tensordot(kernels, duals @ duals.T) / np.maximum(np.tensordot(kernels, inverse), 1e-12) + 1e-12
+        explained = np.tensordot(kernels, duals @ duals.T)
+        expected = np.maximum(np.tensordot(kernels, inverse), 1e-12)
+        shares *= explained / expected + 1e-12
         shares = (shares / np.average(shares, weights=priors)).clip(*RELEVANCE_RANGE)
     return shares

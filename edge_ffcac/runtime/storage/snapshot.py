@@ -11,9 +11,11 @@ from pathlib import Path
 import platformdirs
 
 from edge_ffcac.runtime.enrollment.advice import advise
+from edge_ffcac.runtime.enrollment.rebuild import rebuild
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.learning.classifier import Model, load_model
+from edge_ffcac.runtime.learning.classifier import Model
 from edge_ffcac.runtime.settings import Settings
+from edge_ffcac.runtime.storage.derived import load_model
 from edge_ffcac.runtime.storage.events_db import History
 from edge_ffcac.runtime.storage.installation import Installation, copy_bundle, remove_other_bundles
 from edge_ffcac.runtime.storage.sqlite import WRITER_WAIT_SECONDS
@@ -112,11 +114,7 @@ class Store:
             before, edit = load_model(state), Edit(state, installation)
             yield edit
             if solve:
-                from edge_ffcac.runtime.enrollment.rebuild import (
-                    refresh,  # brings in SciPy, which listening does without
-                )
-
-                refresh(state, installation.bundle, lambda: installation.extractor(progress), progress)
+                rebuild(state, installation.bundle, lambda: installation.extractor(progress), progress)
             origins = {clip.id: clip.origin for clip in state.clips("shot")}
             edit.change.advice = advise(before, load_model(state), edit.touched, origins)
         with self._lock:

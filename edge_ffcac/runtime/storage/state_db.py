@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from edge_ffcac.runtime.audio.flac import Recording
+from edge_ffcac.runtime.audio.flac import Recording, check_recording
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.labels import clean_label, label_key
 from edge_ffcac.runtime.settings import Overrides, Settings
@@ -43,6 +43,10 @@ SCHEMA = Schema(
     remedy="`edge-ffcac backup` may still save its classes. Then move it aside, install the bundle and restore them.",
     layout="PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL",
 )
+
+
+class ChecksumError(sqlite3.DatabaseError):
+    """Derived arrays are not as they were stored."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,10 @@ class State:
     def labels(self) -> dict[str, str]:
         """Each class's label, by key, in order of key."""
         return dict(self._execute("SELECT key, label FROM classes ORDER BY key"))
+
+    def class_ids(self) -> dict[str, str]:
+        """Each class's id, by key. It is the label that the class was made with, and is stored only if that differs."""
+        return self.labels() | self.get("class ids", {})
 
     def overrides(self) -> dict[str, Overrides]:
         rows = self._execute("SELECT key, threshold, min_duration, merge_gap FROM classes")
@@ -141,26 +149,38 @@ class State:
             raise sqlite3.DatabaseError(f"clip {clip.id} has no audio")
         return Recording(clip.digest, clip.seconds, row[0])
 
-    def load(self, name: str, source: str) -> list[np.ndarray] | None:
+    def audio_if_whole(self, clip: Clip) -> Recording | None:
+        """None if it does not decode to the samples that were stored."""
+        try:
+            return check_recording(self.audio(clip))
+        except FfcacError:
+            return None
+
+    def made_from(self, name: str) -> str | None:
+        """The key that those derived arrays are stored under."""
+        row = self._execute("SELECT source FROM derived WHERE name = ?", (name,)).fetchone()
+        return row[0] if row else None
+
+    def load(self, name: str, made_from: str) -> list[np.ndarray] | None:
         """Derived arrays, unless they are missing or were made from something else."""
         query = "SELECT checksum, arrays FROM derived WHERE name = ? AND source = ?"
-        if not (row := self._execute(query, (name, source)).fetchone()):
+        if not (row := self._execute(query, (name, made_from)).fetchone()):
             return None
         checksum, blob = row
         if not isinstance(blob, bytes) or zlib.crc32(blob) != checksum:
-            raise sqlite3.DatabaseError(f"its {name} fails its checksum")
+            raise ChecksumError(f"its {name} fails its checksum")
         file, arrays = io.BytesIO(blob), []
         while file.tell() < len(blob):
             arrays.append(np.lib.format.read_array(file))
         return arrays
 
-    def save(self, name: str, source: str, arrays: list[np.ndarray], clip: Clip | None = None) -> None:
+    def save(self, name: str, made_from: str, arrays: list[np.ndarray], clip: Clip | None = None) -> None:
         file = io.BytesIO()
         for array in arrays:
             np.lib.format.write_array(file, array, allow_pickle=False)
         blob = file.getbuffer()
         self._execute(
-            "REPLACE INTO derived VALUES (?, ?, ?, ?, ?)", (name, clip and clip.id, source, zlib.crc32(blob), blob)
+            "REPLACE INTO derived VALUES (?, ?, ?, ?, ?)", (name, clip and clip.id, made_from, zlib.crc32(blob), blob)
         )
 
     def drop(self, name: str) -> None:

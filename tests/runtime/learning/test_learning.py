@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_ffcac.runtime.learning.augment import MIXED_WINDOWS, PLACES, STRETCHES, ShotRows, class_rows
-from edge_ffcac.runtime.learning.crossval import PENALTIES, held_out, relevance
-from edge_ffcac.runtime.learning.fit import BUILT_IN, Learner
-from edge_ffcac.runtime.learning.ridge import Ridge
+from edge_ffcac.runtime.learning.background import ROOM, Background, RowBatches
+from edge_ffcac.runtime.learning.crossval import PENALTIES, LabelledShot, leave_one_out, relevance
+from edge_ffcac.runtime.learning.fit import Learner
+from edge_ffcac.runtime.learning.ridge import SOLVE_BLOCK, Ridge, cholesky_solve, forward_substitute
 from edge_ffcac.runtime.manifest import BlockSpec, Group, Manifest
 
 WIDTH = 24
@@ -23,9 +24,7 @@ def random_shots(rng, classes, each, noise=0.1):
         centre = rng.normal(0, 0.2, WIDTH)
         for rows in rng.integers(1, 6, each):
             values = centre + rng.normal(0, noise, WIDTH) + rng.normal(0, 0.05, (rows, WIDTH))
-            shots.append(
-                (label, ShotRows(values.astype("f2"), rng.dirichlet([5] * rows).astype("f4"), np.zeros(2, "f4")))
-            )
+            shots.append((label, ShotRows(values.astype("f2"), rng.dirichlet([5] * rows).astype("f4"))))
     return shots
 
 
@@ -58,7 +57,8 @@ def test_held_out_scores_equal_solving_without_the_shot(seed, classes):
     shots = random_shots(np.random.default_rng(seed), classes, 3)
     ridge = add_all(shots)
     labels = list(ridge.targets)
-    results = held_out(ridge.factor(0.1), ridge.solve(0.1), [(labels.index(label), shot) for label, shot in shots])
+    labelled = [LabelledShot(labels.index(label), shot) for label, shot in shots]
+    results = leave_one_out(ridge.factor(0.1), ridge.solve(0.1), labelled)
     for index, (unseen, _) in enumerate(results):
         others = shots[:index] + shots[index + 1 :]
         np.testing.assert_allclose(unseen, shots[index][1].rows @ batch_solve(others, labels, 0.1), atol=1e-8)
@@ -83,9 +83,35 @@ def test_the_group_that_tells_the_classes_apart_counts_more(seed):
     assert shares[1] > 2 * shares[0]
 
 
-@given(st.integers(1, 10**7))
-def test_a_pool_of_background_has_a_bounded_weight(count):
-    assert 0 < count * BUILT_IN.share(count) <= BUILT_IN.total * (1 + 1e-12)
+@pytest.mark.parametrize("kind", ["built in", "room", "mistakes"])
+def test_more_of_the_same_background_stops_counting(kind):
+    shots = random_shots(np.random.default_rng(0), 2, 3)
+    alike = shots[0][1].rows[:1]
+
+    def score(count):
+        rows, nothing = np.repeat(alike, count, axis=0), np.empty((0, WIDTH), "f4")
+        ridge = {
+            "built in": Background(rows),
+            "room": Background(nothing, RowBatches(count, lambda: np.array_split(rows, 7))),
+            "mistakes": Background(nothing, mistakes=[ShotRows(alike, np.ones(1, "f4"))] * count),
+        }[kind].new_ridge(MANIFEST)
+        for label, shot in shots:
+            ridge.add(shot.rows, label, shot.weights)
+        return (alike @ ridge.solve(0.1))[0, 0]
+
+    bound = round(ROOM.total / ROOM.each)
+    assert score(1) > score(10) > score(bound) == pytest.approx(score(5 * bound), rel=1e-4)
+
+
+@given(seeds, st.integers(1, 3 * SOLVE_BLOCK + 1), st.integers(1, 4))
+def test_solving_in_blocks_equals_a_general_solver(seed, width, columns):
+    rng = np.random.default_rng(seed)
+    rows, right = rng.normal(size=(width, width)), rng.normal(size=(width, columns))
+    matrix = rows.T @ rows + 0.01 * np.eye(width)
+    lower = Ridge(rows.T @ rows, {}).factor(0.01)
+    np.testing.assert_allclose(lower, np.linalg.cholesky(matrix), atol=1e-9)
+    np.testing.assert_allclose(forward_substitute(lower, right), np.linalg.solve(lower, right), atol=1e-9)
+    np.testing.assert_allclose(cholesky_solve(lower, right), np.linalg.solve(matrix, right), atol=1e-8)
 
 
 @pytest.mark.parametrize(("pitches", "transposed"), [([0, 0, 0], False), ([0, 1, 3], True), ([1], False)])
@@ -96,8 +122,7 @@ def test_transposed_copies_are_enrolled_only_where_pitch_varies(pitches, transpo
     rows = 1 + MIXED_WINDOWS
     copies = [np.concatenate([at(pitch + step, len(PLACES)) for step in (2, 1, -1, -2)]) for pitch in pitches]
     shots = [
-        ShotRows(at(p, rows), np.full(rows, 1 / rows, "f4"), np.zeros(2), c)
-        for p, c in zip(pitches, copies, strict=True)
+        ShotRows(at(p, rows), np.full(rows, 1 / rows, "f4"), transposed=c) for p, c in zip(pitches, copies, strict=True)
     ]
     for shot in class_rows(shots):
         assert len(shot.rows) == rows + transposed * len(STRETCHES) * len(PLACES)

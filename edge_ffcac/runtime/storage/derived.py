@@ -1,0 +1,205 @@
+"""The part of the state that is computed from its recordings: each clip's rows, G and C, and the solved model.
+
+Each is stored with a key that says what it was made from, and reads as missing under any other key.
+"""
+
+import hashlib
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_ffcac.runtime.learning.augment import ShotRows, Timing
+from edge_ffcac.runtime.learning.classifier import Assessment, Classifier, ClassInfo, Model
+from edge_ffcac.runtime.learning.ridge import Ridge
+from edge_ffcac.runtime.storage.state_db import ChecksumError, Clip, State
+
+DERIVATION_VERSION = 1
+"""Raise it with any change to what the same recordings give: their windows, rows, weights, solution or thresholds."""
+
+ASSESSMENT_ARRAYS = (
+    "first_stage",
+    "first_stage_ratios",
+    "thresholds",
+    "min_durations",
+    "merge_gaps",
+    "shot_ids",
+    "shot_columns",
+    "own_scores",
+    "held_out_scores",
+    "rival_columns",
+    "rival_scores",
+)
+"""The order in which they are stored, after the classifier's weights. A new one goes at the end."""
+
+
+@dataclass(frozen=True)
+class RowsKey:
+    """What a clip's rows are made from, besides its audio."""
+
+    identity: str  # of the extractor
+    rooms: tuple[int, ...] = ()  # the clips of background that it is mixed into
+
+    def __str__(self) -> str:
+        return _versioned(self.identity, *self.rooms)
+
+
+@dataclass(frozen=True)
+class SummedShot:
+    """All that decides what one shot adds to G and C."""
+
+    class_key: str
+    rows_key: RowsKey
+    row_count: int  # more once its transposed copies are in use
+    share: float
+
+
+@dataclass(frozen=True)
+class SumKey:
+    """What a G and C are the sum of. Clips are given by their ids."""
+
+    bundle_name: str  # it holds the built-in background
+    background: Mapping[int, RowsKey]
+    shots: Mapping[int, SummedShot]
+
+    def background_text(self) -> str:
+        clips = "\n".join(f"{clip_id} {key}" for clip_id, key in self.background.items())
+        return _versioned(self.bundle_name, hashlib.sha256(clips.encode()).hexdigest())
+
+    def shot_ids_by_text(self) -> dict[str, int]:
+        return {
+            f"{clip_id} {shot.class_key} {shot.row_count} {shot.share} {shot.rows_key}": clip_id
+            for clip_id, shot in self.shots.items()
+        }
+
+
+@dataclass(frozen=True)
+class ShotInfo:
+    id: int
+    label: str
+    seconds: float
+    score: float | None  # had it not been enrolled; None for a class's only shot, and for a damaged one
+    origin: str
+
+
+def load_rows(state: State, clip: Clip, key: RowsKey) -> ShotRows | None:
+    if not (arrays := _load_if_whole(state, f"rows {clip.id}", str(key))):
+        return None
+    rows, weights, timing, transposed = arrays
+    return ShotRows(rows, weights, Timing(*timing.tolist()), transposed)
+
+
+def save_rows(state: State, clip: Clip, key: RowsKey, shot: ShotRows) -> None:
+    arrays: list[np.ndarray] = [shot.rows, shot.weights, np.array(shot.timing, np.float32), shot.transposed]
+    state.save(f"rows {clip.id}", str(key), arrays, clip)
+
+
+def load_sum(state: State, key: SumKey, width: int) -> tuple[Ridge, set[int]] | None:
+    """The stored G and C and the ids of the shots in them, if they hold all of that background and some of those shots.
+
+    Equations 8 and 9 can only add, so a sum that holds anything else is of no use.
+    """
+    wanted, summed = key.shot_ids_by_text(), state.get("summed", [])
+    if not set(summed) <= wanted.keys() or not (arrays := _load_if_whole(state, "ridge", key.background_text())):
+        return None
+    packed, targets = arrays
+    gram, triangle = np.empty((width, width)), _packed_triangle(width)
+    gram[triangle] = gram.T[triangle] = packed
+    ridge = Ridge(gram, dict(zip(state.get("ridge classes"), targets, strict=True)))
+    return ridge, {wanted[text] for text in summed}
+
+
+def save_sum(state: State, key: SumKey, ridge: Ridge) -> None:
+    state.put("summed", list(key.shot_ids_by_text()))
+    state.put("ridge classes", list(ridge.targets))
+    packed = ridge.gram[_packed_triangle(len(ridge.gram))]
+    state.save("ridge", key.background_text(), [packed, np.stack(list(ridge.targets.values()))])
+
+
+def load_learned_room(state: State, identity: str) -> NDArray[np.float16] | None:
+    """Plain embeddings, which depend on the extractor alone. No audio is kept to make them again from."""
+    arrays = _load_if_whole(state, "learned", identity)
+    return arrays[0] if arrays else None
+
+
+def save_learned_room(state: State, identity: str, rows: NDArray[np.float16]) -> None:
+    state.save("learned", identity, [rows])
+
+
+def drop_learned_room(state: State) -> None:
+    state.drop("learned")
+
+
+def save_model(state: State, classifier: Classifier, assessment: Assessment) -> None:
+    state.put("classifier", {"labels": classifier.labels, "cosine": classifier.cosine, "penalty": classifier.penalty})
+    arrays = [classifier.weights, *(getattr(assessment, name) for name in ASSESSMENT_ARRAYS)]
+    state.save("model", _versioned(), arrays)
+
+
+def drop_model(state: State) -> None:
+    state.drop("model")
+    state.drop("ridge")
+
+
+def is_outdated(state: State) -> bool:
+    """Whether another version of the code solved the model."""
+    return state.made_from("model") not in (None, _versioned())
+
+
+def load_model(state: State) -> Model | None:
+    """None while there is no class. An outdated model serves until it is rebuilt, provided that it has every array."""
+    arrays = state.load("model", state.made_from("model") or "")
+    if not arrays or len(arrays) <= len(ASSESSMENT_ARRAYS):
+        return None
+    header = state.get("classifier")
+    classifier = Classifier(tuple(header["labels"]), arrays[0], header["cosine"], header["penalty"])
+    assessment = Assessment(**dict(zip(ASSESSMENT_ARRAYS, arrays[1:], strict=False)))
+    return Model(classifier, assessment, _describe_classes(state, classifier, assessment))
+
+
+def list_shots(state: State, key: str) -> list[ShotInfo]:
+    """In the order of enrolling."""
+    scores = {}
+    if model := load_model(state):
+        pairs = zip(model.assessment.shot_ids.tolist(), model.assessment.held_out_scores.tolist(), strict=True)
+        scores = {shot_id: score for shot_id, score in pairs if not math.isnan(score)}
+    label = state.labels()[key]
+    shots = sorted((shot for shot in state.clips("shot") if shot.key == key), key=lambda shot: shot.id)
+    return [ShotInfo(shot.id, label, shot.seconds, scores.get(shot.id), shot.origin) for shot in shots]
+
+
+def _describe_classes(state: State, classifier: Classifier, assessment: Assessment) -> tuple[ClassInfo, ...]:
+    labels, ids, overrides, settings = state.labels(), state.class_ids(), state.overrides(), state.settings()
+    classes = []
+    for column, key in enumerate(classifier.labels):
+        automatic = {
+            "threshold": round(settings.scale(float(assessment.thresholds[column])), 4),
+            "min_duration": round(float(assessment.min_durations[column]), 2),
+            "merge_gap": round(float(assessment.merge_gaps[column]), 2),
+        }
+        values = automatic | overrides[key].given()
+        scores = assessment.own_scores[assessment.shot_columns == column]
+        recognised = int((scores >= values["threshold"]).sum())
+        classes.append(ClassInfo(labels[key], len(scores), recognised=recognised, id=ids[key], **values))
+    return tuple(classes)
+
+
+def _versioned(*parts: object) -> str:
+    # Version 1 was released with no mark in its keys.
+    mark = [] if DERIVATION_VERSION == 1 else [f"v{DERIVATION_VERSION}"]
+    return " ".join([*mark, *map(str, parts)])
+
+
+def _load_if_whole(state: State, name: str, made_from: str) -> list[np.ndarray] | None:
+    """What is damaged reads as missing, and so is made again."""
+    with suppress(ChecksumError):
+        return state.load(name, made_from)
+    return None
+
+
+def _packed_triangle(width: int) -> NDArray[np.bool_]:
+    """The upper triangle row by row. For a symmetric matrix that is LAPACK's packed lower form, which is stored."""
+    return ~np.tri(width, k=-1, dtype=bool)

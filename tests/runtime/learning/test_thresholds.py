@@ -1,0 +1,108 @@
+"""Thresholds and timing, from rows whose geometry is known: each class lies along an axis of its own."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge_ffcac.runtime.learning.augment import ShotRows, Timing
+from edge_ffcac.runtime.learning.background import Background, RowBatches
+from edge_ffcac.runtime.learning.classifier import Classifier
+from edge_ffcac.runtime.learning.fit import add_shot, solve
+from edge_ffcac.runtime.learning.thresholds import BACKGROUND_QUANTILE, assess, high_scores, merge_gap, min_duration
+from edge_ffcac.runtime.manifest import PAPER_RECIPE, BlockSpec, Manifest
+
+WIDTH = 32
+MANIFEST = Manifest("fake", 16000, 15600, 8000, (BlockSpec("cheap", (), 16), BlockSpec("dear", (), 16)))
+COSINE = dataclasses.replace(MANIFEST, recipe=PAPER_RECIPE)
+NO_ROWS = np.empty((0, WIDTH), "f4")
+
+
+def along(*axes, seed=0, rows=3):
+    values = np.eye(WIDTH)[list(axes)].sum(axis=0) + np.random.default_rng(seed).normal(0, 0.03, (rows, WIDTH))
+    values /= np.linalg.norm(values, axis=1, keepdims=True)
+    return ShotRows(values.astype("f2"), np.full(rows, 1 / rows, "f4"))
+
+
+def shots_along(axis, count=5):
+    return [along(axis, seed=100 * axis + seed) for seed in range(count)]
+
+
+def assessed(classes, manifest=MANIFEST, **kinds):
+    background = Background(NO_ROWS, **kinds)
+    ridge = background.new_ridge(manifest)
+    for label, shots in classes.items():
+        for shot in shots:
+            add_shot(ridge, label, shot)
+    solution = solve(manifest, ridge, classes)
+    ids = range(sum(map(len, classes.values())))
+    return solution.classifier(), assess(manifest, solution, classes, ids, background)
+
+
+@pytest.mark.parametrize("manifest", [MANIFEST, COSINE], ids=["ridge", "cosine"])
+@pytest.mark.parametrize("count", [1, 5])
+def test_a_threshold_lies_between_a_new_sound_of_the_class_and_any_other(manifest, count):
+    classifier, assessment = assessed({"a": shots_along(0, count), "b": shots_along(1, count)}, manifest)
+    heard = [(classifier.scores(along(axis, seed=7).mean()[None]) >= assessment.thresholds)[0] for axis in range(3)]
+    assert np.array(heard).tolist() == [[True, False], [False, True], [False, False]]
+    assert np.isnan(assessment.held_out_scores).tolist() == [count == 1] * 2 * count
+
+
+@pytest.mark.parametrize("manifest", [MANIFEST, COSINE], ids=["ridge", "cosine"])
+def test_a_room_that_resembles_one_class_raises_its_threshold_alone(manifest):
+    classes = {"a": shots_along(0), "b": shots_along(1)}
+    quiet = assessed(classes, manifest)[1].thresholds
+    noisy = assessed(classes, manifest, room=RowBatches.of(along(0, 5, rows=4).rows))[1].thresholds
+    assert noisy[0] > quiet[0] + 0.03
+    assert noisy[1] == pytest.approx(quiet[1], abs=0.03)
+
+
+def test_a_mistake_stays_below_the_threshold_even_if_it_is_just_like_the_class():
+    mistake = along(0, seed=9)
+    classifier, assessment = assessed({"a": shots_along(0), "b": shots_along(1)}, mistakes=[mistake])
+    assert 0.6 < classifier.scores(mistake.rows.astype("f4"))[:, 0].max() < assessment.thresholds[0]
+
+
+def test_a_class_without_company_gets_a_higher_threshold():
+    alone = assessed({"a": shots_along(0)})[1].thresholds[0]
+    among_many = assessed({str(axis): shots_along(axis) for axis in range(8)})[1].thresholds[0]
+    assert alone > among_many + 0.1
+
+
+def test_a_shot_of_another_class_is_the_one_that_scores_low_and_names_its_rival():
+    _, assessment = assessed({"a": [*shots_along(0), along(2)], "b": shots_along(1), "c": shots_along(2)})
+    odd = assessment.held_out_scores.argmin()
+    assert (assessment.shot_ids[odd], assessment.shot_columns[odd], assessment.rival_columns[odd]) == (5, 0, 2)
+    assert assessment.held_out_scores[odd] < 0.2 < 0.8 < assessment.rival_scores[odd]
+
+
+def test_the_first_stage_knows_which_classes_it_cannot_see():
+    _, assessment = assessed({"in the cheap block": shots_along(0), "in the dear one": shots_along(20)})
+    assert assessment.first_stage.shape == (16, 2)
+    assert assessment.first_stage_ratios[0] > 0.9 > 0.5 > assessment.first_stage_ratios[1]
+
+
+@pytest.mark.parametrize(
+    ("timing", "duration", "gap"),
+    [
+        pytest.param(Timing(0.4, 0.01), 0, 0.5, id="a word"),
+        pytest.param(Timing(0.5, 1.6), 0, 3.1, id="beeps"),
+        pytest.param(Timing(1.1, 0.04), 0.2, 1.15, id="a crow"),
+        pytest.param(Timing(5, 8), 0.4, 6, id="long wails"),
+    ],
+)
+def test_timing_follows_the_shots(timing, duration, gap):
+    shots = [dataclasses.replace(along(0), timing=timing)] * 3
+    assert (min_duration(shots), merge_gap(shots)) == pytest.approx((duration, gap))
+
+
+@given(st.integers(1, 3000), st.integers(1, 9))
+def test_the_quantile_of_batches_equals_that_of_all_the_rows(count, batches):
+    rng = np.random.default_rng(count)
+    rows, weights = rng.normal(size=(count, 4)).astype("f4"), rng.normal(size=(4, 3)).astype("f4")
+    found = high_scores(
+        Classifier(tuple("abc"), weights, False, 1), RowBatches(count, lambda: np.array_split(rows, batches))
+    )
+    np.testing.assert_allclose(found, np.quantile(rows @ weights, BACKGROUND_QUANTILE, axis=0).clip(0), atol=1e-4)
