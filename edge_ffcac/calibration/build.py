@@ -1,7 +1,6 @@
 """The extractor that needs no training: pretrained backbones, pooled and calibrated."""
 
 import logging
-import math
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +8,10 @@ import numpy as np
 from edge_ffcac.calibration.projection import calibrate_block
 from edge_ffcac.calibration.sound import calibration_windows
 from edge_ffcac.models.backbone import SAMPLE_RATE, Backbone, load_backbone
-from edge_ffcac.models.network import Network
+from edge_ffcac.models.network import Network, choose_hop
 from edge_ffcac.models.weights import WeightsUnavailableError
 from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.manifest import backbone_names
 from edge_ffcac.runtime.types import Float32, Progress, no_progress
 
 # The default's backbones, and what is lost without each.
@@ -21,7 +21,7 @@ DEFAULT_BACKBONES = {
 }
 DEFAULT_WINDOW_SECONDS = 0.975  # 96 frames, which YAMNet was trained on
 WINDOW_SECONDS_RANGE = (0.4, 10.0)
-CALIBRATION_WINDOWS = 2500
+CALIBRATION_WINDOWS = 2500  # several for each axis of the widest group; they are also the built-in background
 
 log = logging.getLogger(__name__)
 
@@ -36,27 +36,28 @@ def build_network(
 ) -> tuple[Network, Float32, Float32]:
     """The network for "A" or "A+B", its `count` calibration windows, and their embeddings."""
     seconds = DEFAULT_WINDOW_SECONDS if window_seconds is None else window_seconds
-    if not WINDOW_SECONDS_RANGE[0] <= seconds <= WINDOW_SECONDS_RANGE[1]:
-        raise FfcacError("The window is {} s. Expected {} to {} s.".format(seconds, *WINDOW_SECONDS_RANGE))
+    shortest, longest = WINDOW_SECONDS_RANGE
+    if not shortest <= seconds <= longest:
+        raise FfcacError(f"The window is {seconds} s. Expected {shortest} to {longest} s.")
     window = round(seconds * SAMPLE_RATE)
     backbones = _load(backbone, weights, window)
     windows = calibration_windows(count, window, SAMPLE_RATE, calibration, progress)
-    blocks, outputs = zip(*(calibrate_block(*item, windows, progress) for item in backbones.items()), strict=True)
-    step = math.lcm(*(view.hop_samples for block in blocks for view in block.spec.views))
+    calibrated = [calibrate_block(name, model, windows, progress) for name, model in backbones.items()]
+    blocks = tuple(block for block, _ in calibrated)
     notes = {
         "weights": {name: model.origin for name, model in backbones.items()},
         "missing": [] if backbone else [name for name in DEFAULT_BACKBONES if name not in backbones],
         "calibration": "synthesised and the user's audio" if calibration else "synthesised",
     }
-    hop = min(SAMPLE_RATE // 2, round(window * 0.52)) // step * step
-    network = Network(blocks, SAMPLE_RATE, window, hop, notes=notes)
+    network = Network(blocks, SAMPLE_RATE, window, choose_hop(blocks, SAMPLE_RATE, window), notes=notes)
     extractor = network.extractor()
-    return network, windows, np.hstack([extractor.normalise(*output) for output in enumerate(outputs)])
+    embeddings = np.hstack([extractor.normalise(index, output) for index, (_, output) in enumerate(calibrated)])
+    return network, windows, embeddings
 
 
 def _load(backbone: str | None, weights: Path | None, window: int) -> dict[str, Backbone]:
     if backbone is not None:
-        return {name: load_backbone(name, weights, window) for name in map(str.strip, backbone.lower().split("+"))}
+        return {name: load_backbone(name, weights, window) for name in backbone_names(backbone)}
     loaded, refusals = {}, {}
     for name in DEFAULT_BACKBONES:
         try:

@@ -11,6 +11,8 @@ from edge_ffcac.runtime.types import Float32, Progress
 
 BATCH = 16
 WHITENING = 0.7  # 1 would give every principal axis the same variance, and 0 would leave them as they are
+# As shares of the mean. What calibration sound hardly moves, real sound may, so it must not be scaled up far.
+DEVIATION_FLOOR, VARIANCE_FLOOR = 0.1, 0.05
 
 
 @torch.no_grad()
@@ -34,12 +36,13 @@ def calibrate_block(name: str, backbone: Backbone, windows: Float32, progress: P
 def _fit_projection(values: Tensor, width: int) -> nn.Linear:
     """Standardise, then take the leading principal axes, partly whitened."""
     mean, deviation = values.mean(dim=0), values.std(dim=0)
-    deviation = deviation + 0.1 * deviation.mean() + 1e-12
+    deviation = deviation + DEVIATION_FLOOR * deviation.mean() + 1e-12
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
-        _, singular, axes = torch.svd_lowrank((values - mean) / deviation, min(2 * width, *values.shape), niter=3)
+        rank = min(2 * width, *values.shape)  # a randomised SVD is accurate in its leading axes only
+        _, singular, axes = torch.svd_lowrank((values - mean) / deviation, rank, niter=3)
     variances = singular[:width] ** 2 / len(values)
-    scales = (variances + 0.05 * variances.mean()) ** (-WHITENING / 2)
+    scales = (variances + VARIANCE_FLOOR * variances.mean()) ** (-WHITENING / 2)
     projection = nn.Linear(values.shape[1], width)
     projection.weight.copy_((axes[:, :width] * scales).T / deviation)
     projection.bias.copy_(-projection.weight @ mean)

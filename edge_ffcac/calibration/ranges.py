@@ -10,7 +10,7 @@ from edge_ffcac.runtime.types import Float32
 RangeMethod = Literal["percentile", "mse", "max"]
 DEFAULT_RANGE_METHOD: RangeMethod = "percentile"
 LEVELS = 127  # on each side of zero
-PERCENTILE = 99.999
+PERCENTILE = 99.999  # clips only the rarest values, which would otherwise coarsen all the rest
 
 # A float's exponent and five leading bits name its bin, so bins are 3% wide at most and need no range in advance.
 _DROPPED_BITS = 18
@@ -56,7 +56,7 @@ class Histogram:
             return float(tops[-1])
         if method == "percentile":
             return float(tops[np.searchsorted(counts.cumsum(), counts.sum() * PERCENTILE / 100)])
-        limits = tops[tops > tops[-1] / 100, None]
+        limits = tops[tops > tops[-1] / 100, None]  # the candidates for the least squared error
         rounding = np.minimum(tops**2, (limits / LEVELS) ** 2 / 12)  # what is below half a step loses only itself
         errors = (rounding + np.maximum(tops - limits, 0) ** 2) @ counts
         return float(limits[errors.argmin(), 0])

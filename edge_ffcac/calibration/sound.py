@@ -41,8 +41,8 @@ def _sample_recordings(folder: Path, count: int, samples: int, rate: int, progre
     for done, path in enumerate(files):
         progress("Reading calibration audio", done, len(files))
         rest = np.empty(0, np.float32)
-        for block in stream_file(path, rate):
-            rest = np.concatenate([rest, block])
+        for chunk in stream_file(path, rate):
+            rest = np.concatenate([rest, chunk])
             while len(rest) > samples:
                 offer(rest[:samples])
                 rest = rest[samples:]

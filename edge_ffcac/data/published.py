@@ -90,3 +90,8 @@ def find_layout(data: Path) -> Layout | None:
         if data.name == table or (data / table).is_file():
             return layout
     return None
+
+
+def published_name(data: Path) -> str | None:
+    layout = find_layout(data)
+    return layout.name if layout else None

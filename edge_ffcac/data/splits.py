@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from edge_ffcac.data.dataset import Clip, Dataset
+from edge_ffcac.data.seeds import Stream, seeded
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.labels import label_key
 
@@ -32,7 +33,7 @@ def choose_base(
     dataset: Dataset, classes: int | None, shots: int | None, holdout: float, ordered: bool, seed: int
 ) -> dict[str, list[Clip]]:
     """The clips to train on: `shots` of each class, or all but a share of its groups if it has no test split."""
-    rng = np.random.default_rng([seed, 0])
+    rng = seeded(seed, Stream.BASE_SESSION)
     labels = _with_enough(dataset, dataset.classes, shots or 1, tested=False)
     if len(labels) < (classes or 2):
         raise FfcacError(f"{dataset.source} has {len(labels)} classes to train on. Expected {classes or 'at least 2'}.")

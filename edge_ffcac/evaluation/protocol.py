@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from msgspec import Meta
 
 from edge_ffcac.data.dataset import Dataset
+from edge_ffcac.data.record import training_record
+from edge_ffcac.data.seeds import Stream, seeded
 from edge_ffcac.data.splits import Lesson, Trained, draw_lessons, shuffled, sort_classes
 from edge_ffcac.evaluation.classifiers import CLASSIFIERS, Incremental
 from edge_ffcac.evaluation.embeddings import Embeddings
@@ -51,7 +53,8 @@ def evaluate(
     """
     test = test or enroll
     manifest = enroll.extractor.manifest
-    own = manifest.notes.get("training", {}).get("base")
+    record = training_record(manifest.notes)
+    own = record.base if record else None
     if own and base and own != base:
         raise FfcacError("A trained extractor keeps the base session that it trained on. Leave out --base.")
     numbers = list(range(protocol.draws) if draws is None else draws)
@@ -67,7 +70,7 @@ def evaluate(
     for done, (number, sessions) in enumerate(zip(numbers, plans, strict=True)):
         progress("Scoring the draws", done, len(numbers))
         outcomes: dict[str, Outcome] = {
-            name: _play(sessions, CLASSIFIERS[name](enroll, np.random.default_rng([protocol.seed, 4, number])), test)
+            name: _play(sessions, CLASSIFIERS[name](enroll, seeded(protocol.seed, Stream.CLASSIFIER, number)), test)
             for name in protocol.classifiers
         }
         taught = [
@@ -94,7 +97,7 @@ def plan_draws(
         )
     plans = []
     for number in numbers:
-        rng = np.random.default_rng([protocol.seed, 3, number])
+        rng = seeded(protocol.seed, Stream.SESSIONS, number)
         order = (novel if protocol.ordered else shuffled(sorted(novel), rng))[:count]
         added = draw_lessons(dataset, {label: [] for label in order}, protocol.shots, trained, rng)
         first = [draw_lessons(dataset, base, protocol.shots, trained, rng)] if base else []
@@ -123,6 +126,7 @@ def _play(sessions: list[list[Lesson]], classifier: Incremental, test: Embedding
 
 def _describe(dataset: Dataset, protocol: Protocol, embeddings: Embeddings) -> dict[str, Any]:
     manifest = embeddings.extractor.manifest
+    record = training_record(manifest.notes)
     return {
         "data": dataset.published or str(dataset.source),
         "data_digest": dataset.digest,
@@ -130,6 +134,6 @@ def _describe(dataset: Dataset, protocol: Protocol, embeddings: Embeddings) -> d
         "backend": embeddings.extractor.backend.name,
         "weights": manifest.notes.get("weights"),
         "complexity": manifest.notes.get("complexity"),
-        "training": {key: value for key, value in manifest.notes.get("training", {}).items() if key != "base"} or None,
+        "training": {key: value for key, value in asdict(record).items() if key != "base"} if record else None,
         "protocol": vars(protocol),
     }

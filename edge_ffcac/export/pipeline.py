@@ -9,9 +9,8 @@ from edge_ffcac.calibration.build import CALIBRATION_WINDOWS, build_network
 from edge_ffcac.calibration.ranges import DEFAULT_RANGE_METHOD
 from edge_ffcac.calibration.sound import calibration_windows
 from edge_ffcac.export.checks.emulation import open_on_cpu
-from edge_ffcac.export.checks.parity import Judge
+from edge_ffcac.export.checks.parity import ParityCheck
 from edge_ffcac.export.checks.tensorrt_rules import broken_rules
-from edge_ffcac.export.graph.ir import Graph
 from edge_ffcac.export.graph.trace import trace
 from edge_ffcac.export.report import ExportReport, GraphReport
 from edge_ffcac.export.variants import Variant, Variants
@@ -21,10 +20,11 @@ from edge_ffcac.runtime.embedding.backend import GPU_GRAPHS, PRECISIONS
 from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.frontend import spectrograms
-from edge_ffcac.runtime.manifest import Manifest
+from edge_ffcac.runtime.manifest import Manifest, backbone_names
 from edge_ffcac.runtime.types import Float32, Progress, no_progress
 from edge_ffcac.training.checkpoint import background_count, load_checkpoint
 
+# The kinds of graph that each precision puts in a bundle.
 KINDS = {"fp32": ("fp32",), "fp16": ("fp16", "cpu"), "int8": ("int8", "fp16", "cpu")}
 TITLES = {"fp32": "FP32 graph", "fp16": "GPU FP16 graph", "int8": "GPU INT8 graph", "cpu": "CPU INT8 graph"}
 ADVICE = {"fp32": "Please report this.", "int8": "Try another --range, --calibration with real audio, or --fp16."}
@@ -32,7 +32,8 @@ ADVICE = {"fp32": "Please report this.", "int8": "Try another --range, --calibra
 # Each pass over calibration sound takes fewer windows of a costly network, so that an export stays a matter of minutes.
 AST_WINDOWS = 400
 SAMPLE_MACS, SAMPLE_WINDOWS = 3e10, (16, 96)
-REFERENCES = 16
+REFERENCES = 16  # windows by which a device checks its back end
+WINDOWS_PER_REPORT = 8  # of progress
 
 
 def export_bundle(
@@ -50,54 +51,73 @@ def export_bundle(
 ) -> ExportReport:
     """Write a bundle, calibrated on `count` windows. If any graph fails its checks, nothing is written."""
     if checkpoint is None:
-        count = count or (AST_WINDOWS if "ast" in (backbone or "").lower() else CALIBRATION_WINDOWS)
+        count = count or (AST_WINDOWS if "ast" in backbone_names(backbone or "") else CALIBRATION_WINDOWS)
         network, windows, embeddings = build_network(backbone, weights, window, calibration, count, progress)
-        graphs = _trace(network, progress)
     elif backbone is not None or window is not None:
         raise FfcacError("A checkpoint keeps the backbone and window that it trained with. Leave out those options.")
     else:
         network = load_checkpoint(checkpoint)
-        graphs = _trace(network, progress)
         count = count or background_count(network)
         windows = calibration_windows(count, network.window_samples, network.sample_rate, calibration, progress)
         embeddings = _embed(network.extractor(), windows, progress)
+    return export_network(out, network, windows, embeddings, precision, range_method, progress)
+
+
+def export_network(
+    out: Path,
+    network: Network,
+    windows: Float32,
+    embeddings: Float32,
+    precision: str = "fp16",
+    range_method: str = DEFAULT_RANGE_METHOD,
+    progress: Progress = no_progress,
+) -> ExportReport:
+    """Trace, quantise, check and write. `embeddings` are torch's, of the calibration `windows`."""
+    progress("Tracing the network", 0, 0)
+    graphs = [trace(block, network.window_samples) for block in network.blocks]
+    macs = sum(graph.total_macs() for graph in graphs)
 
     # Ranges come from the first windows and parity from the last, which the ranges have therefore never seen.
-    macs = sum(graph.total_macs() for graph in graphs)
-    sample = min(int(np.clip(SAMPLE_MACS / macs, *SAMPLE_WINDOWS)), len(windows) // 2)
+    sample = min(sample_size(macs), len(windows) // 2)
     blocks = [
         Variants(spec.name, graph, spectrograms(spec.views, windows[:sample]), range_method, progress)
         for spec, graph in zip(network.manifest.blocks, graphs, strict=True)
     ]
-    judge = Judge(network.manifest, embeddings[:-sample], embeddings[-sample:])
+    parity_check = ParityCheck(network.manifest, training=embeddings[:-sample], expected=embeddings[-sample:])
     models, reports = {}, {}
     for kind in KINDS[precision]:
         variants = [block.build(kind) for block in blocks]
         progress(f"Checking the {TITLES[kind]}", 0, 0)
         models[kind] = [variant.model for variant in variants]
-        reports[kind] = _check(kind, variants, network.manifest, windows[-sample:], judge)
+        reports[kind] = _check(kind, variants, network.manifest, windows[-sample:], parity_check)
 
     notes = network.notes | {"parity": {kind: str(report.parity) for kind, report in reports.items()}}
     manifest = dataclasses.replace(network.manifest, notes=notes)
-    arrays = {REFERENCE_WINDOWS: windows[-REFERENCES:], REFERENCE_EMBEDDINGS: embeddings[-REFERENCES:]}
-    write_bundle(out, manifest, models, {**arrays, BACKGROUND: embeddings.astype(np.float16)})
+    arrays: dict[str, np.ndarray] = {
+        REFERENCE_WINDOWS: windows[-REFERENCES:],
+        REFERENCE_EMBEDDINGS: embeddings[-REFERENCES:],
+        BACKGROUND: embeddings.astype(np.float16),
+    }
+    write_bundle(out, manifest, models, arrays)
     return ExportReport(manifest, macs, reports)
 
 
-def _trace(network: Network, progress: Progress) -> list[Graph]:
-    progress("Tracing the network", 0, 0)
-    return [trace(block, network.window_samples) for block in network.blocks]
+def sample_size(macs: int) -> int:
+    """How many windows each pass over a network of that cost takes."""
+    return int(np.clip(SAMPLE_MACS / macs, *SAMPLE_WINDOWS))
 
 
 def _embed(extractor: Extractor, windows: Float32, progress: Progress) -> Float32:
     rows = []
-    for start in range(0, len(windows), 8):
+    for start in range(0, len(windows), WINDOWS_PER_REPORT):
         progress("Embedding calibration sound", start, len(windows))
-        rows.append(extractor.embed(windows[start : start + 8]))
+        rows.append(extractor.embed(windows[start : start + WINDOWS_PER_REPORT]))
     return np.concatenate(rows)
 
 
-def _check(kind: str, variants: list[Variant], manifest: Manifest, windows: Float32, judge: Judge) -> GraphReport:
+def _check(
+    kind: str, variants: list[Variant], manifest: Manifest, windows: Float32, parity_check: ParityCheck
+) -> GraphReport:
     """Refuse a kind of graph that TensorRT would not take, or that does not match torch."""
     named = list(zip(manifest.blocks, variants, strict=True))
     if kind in GPU_GRAPHS:
@@ -108,14 +128,14 @@ def _check(kind: str, variants: list[Variant], manifest: Manifest, windows: Floa
                     "Nothing was written."
                 )
     backend = open_on_cpu(kind, [variant.model for variant in variants])
-    parity = judge.compare(PRECISIONS[kind], Extractor(manifest, backend).embed(windows))
+    parity = parity_check.compare(PRECISIONS[kind], Extractor(manifest, backend).embed(windows))
     if not parity.passed:
         advice = ADVICE.get(kind, "Try --calibration with real audio, or --fp32.")
         raise FfcacError(f"The {TITLES[kind]} does not match torch: {parity}. Nothing was written. {advice}")
     return GraphReport(
-        TITLES[kind],
-        sum(len(variant.model) for variant in variants),
-        sum(variant.int8_macs for variant in variants) / sum(variant.macs for variant in variants),
-        {spec.name: variant.left_in_float for spec, variant in named if variant.left_in_float},
-        parity,
+        title=TITLES[kind],
+        size_bytes=sum(len(variant.model) for variant in variants),
+        int8_share=sum(variant.int8_macs for variant in variants) / sum(variant.macs for variant in variants),
+        left_in_float={spec.name: variant.left_in_float for spec, variant in named if variant.left_in_float},
+        parity=parity,
     )

@@ -19,7 +19,7 @@ from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.frontend import View
 
 REPOSITORY = "MIT/ast-finetuned-audioset-10-10-0.4593"
-STRIDE = 10
+STRIDE = 10  # between patches, in frames and in bands
 # AST takes (ln(power) - MEAN) / (2 DEVIATION), with these statistics of AudioSet.
 MEAN, DEVIATION = -4.2677393, 4.5689974
 LEVELLED_PEAK = 100.0  # about the loudest band of a recording that nears full scale
@@ -28,18 +28,40 @@ SIZES = "hidden_size num_hidden_layers num_attention_heads intermediate_size hid
 
 def ast_view(framing: Framing, decibels: bool) -> View:
     """AST's own Kaldi filter bank or, with `decibels`, the one that the code of Si et al. feeds it."""
-    rate, frame, shift = framing.sample_rate, framing.frame_samples, framing.shift_samples
+    rate, frame = framing.sample_rate, framing.frame_samples
     scale, offset = 1 / (2 * DEVIATION), -MEAN / (2 * DEVIATION)
     peak = LEVELLED_PEAK if framing.levelled else None
     if decibels:
-        filters, scale = slaney_mel(BANDS, frame, rate), scale * 10 / math.log(10)
-        return View("decibels", hann(frame), filters, shift, frame, True, 1e-10, scale, offset, peak, framing.levelled)
+        return View(
+            name="decibels",
+            taper=hann(frame),
+            filters=slaney_mel(BANDS, frame, rate),
+            hop_samples=framing.shift_samples,
+            fft_size=frame,
+            squared=True,
+            floor=1e-10,
+            scale=scale * 10 / math.log(10),
+            offset=offset,
+            peak=peak,
+            remove_dc=framing.levelled,
+        )
     with warnings.catch_warnings():
         # One of AST's 128 filters falls between two bins. It was trained so.
         warnings.filterwarnings("ignore", "At least one mel filter")
-        filters = kaldi_mel(BANDS, framing.fft_size, rate, 20, rate / 2)
-    taper, floor = np.hanning(frame).astype(np.float32), float(np.finfo(np.float32).eps)
-    return View("kaldi", taper, filters, shift, framing.fft_size, True, floor, scale, offset, peak, preemphasis=0.97)
+        filters = kaldi_mel(BANDS, framing.fft_size, rate, low_hz=20, high_hz=rate / 2)
+    return View(
+        name="kaldi",
+        taper=np.hanning(frame).astype(np.float32),
+        filters=filters,
+        hop_samples=framing.shift_samples,
+        fft_size=framing.fft_size,
+        squared=True,
+        floor=float(np.finfo(np.float32).eps),
+        scale=scale,
+        offset=offset,
+        peak=peak,
+        preemphasis=0.97,
+    )
 
 
 def patch_count(size: int, patch: int, stride: int = STRIDE) -> int:

@@ -13,7 +13,7 @@ from edge_ffcac.runtime.frontend import View
 from edge_ffcac.runtime.manifest import Group
 
 SAMPLE_RATE = 16_000
-POOLED_WIDTH = 1024
+POOLED_WIDTH = 1024  # the device's G grows with the square of the width
 
 BACKBONES = {
     "yamnet": "edge_ffcac.models.yamnet:Yamnet",

@@ -8,6 +8,29 @@ from transformers.audio_utils import mel_filter_bank
 from edge_ffcac.models.backbone import SAMPLE_RATE
 from edge_ffcac.runtime.types import Float32, Float64
 
+BANDS = 128  # in the papers' spectrograms
+
+GAMMATONE_ORDER = 4
+LOWEST_CENTRE_HZ = 50.0
+# Glasberg and Moore's equivalent rectangular bandwidth (ERB) is MIN_ERB_HZ + frequency / EAR_Q.
+MIN_ERB_HZ, EAR_Q = 24.7, 9.26449
+DECAY_PER_ERB = 1.019  # gives a fourth-order filter the bandwidth of one ERB
+
+
+@dataclass(frozen=True)
+class Framing:
+    """How the papers' backbones cut sound into frames. A training run may choose it; other backbones fix their own."""
+
+    sample_rate: int = SAMPLE_RATE
+    frame_samples: int = 400
+    shift_samples: int = 160
+    levelled: bool = True  # bring each window to one level, which neither paper does
+
+    @property
+    def fft_size(self) -> int:
+        """The least power of two that holds a frame."""
+        return 1 << (self.frame_samples - 1).bit_length()
+
 
 def hann(samples: int) -> Float32:
     """The periodic Hann taper."""
@@ -28,17 +51,10 @@ def kaldi_mel(bands: int, fft_size: int, sample_rate: int, low_hz: float, high_h
     return bank.astype(np.float32)
 
 
-ORDER = 4
-LOWEST_HZ = 50.0
-# Glasberg and Moore's equivalent rectangular bandwidth (ERB) is MIN_ERB_HZ + frequency / EAR_Q.
-MIN_ERB_HZ, EAR_Q = 24.7, 9.26449
-DECAY_PER_ERB = 1.019  # gives a fourth-order filter the bandwidth of one ERB
-
-
 def centre_frequencies(bands: int, sample_rate: int) -> Float64:
-    """Evenly spaced on the ERB scale, from `LOWEST_HZ` to one step short of half the sample rate."""
+    """Evenly spaced on the ERB scale, from `LOWEST_CENTRE_HZ` to one step short of half the sample rate."""
     knee = MIN_ERB_HZ * EAR_Q
-    return np.geomspace(LOWEST_HZ + knee, sample_rate / 2 + knee, bands, endpoint=False) - knee
+    return np.geomspace(LOWEST_CENTRE_HZ + knee, sample_rate / 2 + knee, bands, endpoint=False) - knee
 
 
 def gammatone_bank(bands: int, fft_size: int, sample_rate: int) -> Float32:
@@ -47,22 +63,8 @@ def gammatone_bank(bands: int, fft_size: int, sample_rate: int) -> Float32:
     decay = DECAY_PER_ERB * (MIN_ERB_HZ + centres / EAR_Q)
     hertz = np.fft.rfftfreq(fft_size, 1 / sample_rate)[:, None]
     # The Fourier transform of t^3 exp(-2 pi decay t) cos(2 pi centre t), up to a factor.
-    response = (decay + 1j * (hertz - centres)) ** -ORDER + (decay + 1j * (hertz + centres)) ** -ORDER
+    response = (decay + 1j * (hertz - centres)) ** -GAMMATONE_ORDER + (
+        decay + 1j * (hertz + centres)
+    ) ** -GAMMATONE_ORDER
     power = np.abs(response) ** 2
     return (power / (power.sum(axis=0) * sample_rate / fft_size)).astype(np.float32)
-
-
-BANDS = 128
-
-
-@dataclass(frozen=True)
-class Framing:
-    sample_rate: int = SAMPLE_RATE
-    frame_samples: int = 400
-    shift_samples: int = 160
-    levelled: bool = True  # bring each window to one level, which neither paper does
-
-    @property
-    def fft_size(self) -> int:
-        """The least power of two that holds a frame."""
-        return 1 << (self.frame_samples - 1).bit_length()

@@ -3,15 +3,19 @@
 import torch
 from torch import Tensor, nn
 
+VARIANCE_FLOOR = 1e-6  # a square root has no gradient at zero
+LEAST_SPREAD = 0.05  # of a window that runs from -1 to 1, so that a click's trend is not mostly noise
+FUSION_HIDDEN_UNITS = 64
 
-def deviation(tap: Tensor) -> Tensor:
+
+def standard_deviation(tap: Tensor) -> Tensor:
     """(batch, time, channels) to (batch, channels), as are the others here."""
     centred = tap - tap.mean(dim=1, keepdim=True)
-    return ((centred * centred).mean(dim=1) + 1e-6).sqrt()
+    return ((centred * centred).mean(dim=1) + VARIANCE_FLOOR).sqrt()
 
 
 def mean_deviation_max(tap: Tensor) -> Tensor:
-    return torch.cat([tap.mean(dim=1), deviation(tap), tap.amax(dim=1)], dim=1)
+    return torch.cat([tap.mean(dim=1), standard_deviation(tap), tap.amax(dim=1)], dim=1)
 
 
 def trend(tap: Tensor) -> Tensor:
@@ -28,11 +32,8 @@ def weighted_trend(tap: Tensor, weights: Tensor) -> Tensor:
     """The trend across the weighted stretch, wherever it lies and however long it is: the order of a word's sounds."""
     time = torch.linspace(-1, 1, tap.shape[1], device=tap.device)[:, None]
     time = time - (time * weights).sum(dim=1, keepdim=True)
-    spread = ((time * time * weights).sum(dim=1, keepdim=True) + 1e-6).sqrt() + 0.05
+    spread = ((time * time * weights).sum(dim=1, keepdim=True) + VARIANCE_FLOOR).sqrt() + LEAST_SPREAD
     return weighted_mean(tap, weights * time / spread)
-
-
-HIDDEN_UNITS = 64
 
 
 class Fusion(nn.Module):
@@ -42,7 +43,10 @@ class Fusion(nn.Module):
         super().__init__()
         self.blocks = blocks
         self.weigh = nn.Sequential(
-            nn.Linear(blocks * width, HIDDEN_UNITS), nn.ReLU(), nn.Linear(HIDDEN_UNITS, blocks), nn.Softmax(dim=1)
+            nn.Linear(blocks * width, FUSION_HIDDEN_UNITS),
+            nn.ReLU(),
+            nn.Linear(FUSION_HIDDEN_UNITS, blocks),
+            nn.Softmax(dim=1),
         )
 
     def forward(self, taps: list[Tensor]) -> Tensor:

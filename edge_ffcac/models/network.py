@@ -1,19 +1,23 @@
 """A whole extractor in torch: what `export` turns into a bundle, and the reference that its graphs must match."""
 
 import dataclasses
-import hashlib
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from edge_ffcac.models.backbone import Backbone
+from edge_ffcac.models.identity import identify
 from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.manifest import BlockSpec, Group, Manifest, Recipe
 from edge_ffcac.runtime.types import Float32
+
+LONGEST_HOP_SECONDS = 0.5  # since an event is reported no sooner than the next window
+HOP_SHARE = 0.52  # of the window: about half, and enough over it that the default 0.975 s gets its full 0.5 s
 
 
 class Block(nn.Module):
@@ -56,14 +60,17 @@ class Network:
 
     @cached_property
     def manifest(self) -> Manifest:
-        specs = tuple(block.spec for block in self.blocks)
-        sizes = (self.sample_rate, self.window_samples, self.hop_samples)
-        digest = hashlib.sha256(repr((sizes, self.recipe, [spec.groups for spec in specs])).encode())
-        for block in self.blocks:
-            settings = [value for view in block.spec.views for value in dataclasses.astuple(view)]
-            for value in [*settings, *(tensor.cpu().numpy() for tensor in block.state_dict().values())]:
-                digest.update(np.asarray(value).tobytes() if value is not None else b"")
-        return Manifest(digest.hexdigest(), *sizes, specs, self.recipe, self.notes)
+        unnamed = Manifest(
+            identity="",
+            sample_rate=self.sample_rate,
+            window_samples=self.window_samples,
+            hop_samples=self.hop_samples,
+            blocks=tuple(block.spec for block in self.blocks),
+            recipe=self.recipe,
+            notes=self.notes,
+        )
+        weights = [[tensor.cpu().numpy() for tensor in block.state_dict().values()] for block in self.blocks]
+        return dataclasses.replace(unnamed, identity=identify(unnamed, weights))
 
     def extractor(self) -> Extractor:
         return Extractor(self.manifest, self)
@@ -75,3 +82,10 @@ class Network:
 
     def close(self) -> None:
         """Torch holds nothing that needs freeing."""
+
+
+def choose_hop(blocks: Sequence[Block], sample_rate: int, window_samples: int, least: int = 0) -> int:
+    """Samples from one window to the next: whole frames of every view, so that windows can share their frames."""
+    frame_hop = math.lcm(*(view.hop_samples for block in blocks for view in block.spec.views))
+    wanted = min(int(LONGEST_HOP_SECONDS * sample_rate), round(HOP_SHARE * window_samples))
+    return max(wanted, least, frame_hop) // frame_hop * frame_hop

@@ -19,11 +19,20 @@ SIZES = "embedding_size hidden_sizes depths layer_type hidden_act downsample_in_
 
 def resnet_views(framing: Framing, gammatone: bool) -> tuple[View, ...]:
     banks = {"log-mel": slaney_mel, "gammatone": gammatone_bank} if gammatone else {"log-mel": slaney_mel}
-    taper, shift, size = hann(framing.frame_samples), framing.shift_samples, framing.fft_size
-    floor, peak = (1e-7, 1.0) if framing.levelled else (1e-10, None)
-    # The scale and offset spread 70 dB over -2 to 2, the range of a standardised image.
     return tuple(
-        View(name, taper, bank(BANDS, size, framing.sample_rate), shift, size, True, floor, 0.25, 2.0, peak)
+        View(
+            name=name,
+            taper=hann(framing.frame_samples),
+            filters=bank(BANDS, framing.fft_size, framing.sample_rate),
+            hop_samples=framing.shift_samples,
+            fft_size=framing.fft_size,
+            squared=True,
+            floor=1e-7 if framing.levelled else 1e-10,
+            # These spread the 70 dB between floor and peak over -2 to 2, the range of a standardised image.
+            scale=0.25,
+            offset=2.0,
+            peak=1.0 if framing.levelled else None,
+        )
         for name, bank in banks.items()
     )
 

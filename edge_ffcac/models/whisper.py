@@ -11,7 +11,7 @@ from transformers.models.whisper.modeling_whisper import WhisperEncoder
 
 from edge_ffcac.models.backbone import SAMPLE_RATE, Backbone
 from edge_ffcac.models.filterbanks import hann, slaney_mel
-from edge_ffcac.models.heads import deviation, weighted_mean, weighted_trend
+from edge_ffcac.models.heads import standard_deviation, weighted_mean, weighted_trend
 from edge_ffcac.models.weights import find_checkpoint, read_pretrained
 from edge_ffcac.runtime.frontend import View
 from edge_ffcac.runtime.manifest import Group
@@ -20,13 +20,33 @@ REPOSITORY = "openai/whisper-tiny"
 SIZES = "d_model encoder_layers encoder_attention_heads encoder_ffn_dim"
 LOG_RANGE = 4 * math.log(10)  # Whisper takes log10(power) / 4 + 1
 
+# One for each summary. Words are what Whisper adds to YAMNet, so its last layers get most of the width and weight.
+GROUPS = (
+    Group(width=64, weight=0.5),  # the first convolution's mean: voices
+    Group(width=112, weight=0.8),  # the third layer's trend: the order of a word's sounds
+    Group(width=176, weight=1.1),  # the last layer's mean
+    Group(width=128, weight=0.8),  # its maximum
+    Group(width=96, weight=0.7),  # its deviation
+)
+
 
 class WhisperTiny(Backbone):
     def __init__(self, sizes: dict[str, Any]) -> None:
         super().__init__()
         self.config = {"sizes": sizes}
-        filters = slaney_mel(80, 400, SAMPLE_RATE)
-        self.views = (View("whisper", hann(400), filters, 160, 400, True, 1e-7, 1 / LOG_RANGE, offset=1.0, peak=10.0),)
+        view = View(
+            name="whisper",
+            taper=hann(400),
+            filters=slaney_mel(bands=80, fft_size=400, sample_rate=SAMPLE_RATE),
+            hop_samples=160,
+            fft_size=400,
+            squared=True,
+            floor=1e-7,  # 80 dB below the peak, where Whisper clamps
+            scale=1 / LOG_RANGE,
+            offset=1.0,
+            peak=10.0,
+        )
+        self.views = (view,)
         settings: dict[str, Any] = {**sizes, "attn_implementation": "eager"}
         encoder = WhisperEncoder(WhisperConfig(**settings))
         self.conv1, self.conv2, self.layers = encoder.conv1, encoder.conv2, encoder.layers
@@ -60,8 +80,13 @@ class WhisperTiny(Backbone):
         amplitude = functional.avg_pool1d(amplitude[:, None], 2, ceil_mode=True).transpose(1, 2)
         weights = amplitude / amplitude.sum(dim=1, keepdim=True)
         third, last = self.layer_norm(taps[-2]), self.layer_norm(taps[-1])
-        words = [weighted_trend(third, weights), weighted_mean(last, weights), last.amax(dim=1), deviation(last)]
-        return [taps[0].mean(dim=1), *words]
+        return [
+            taps[0].mean(dim=1),
+            weighted_trend(third, weights),
+            weighted_mean(last, weights),
+            last.amax(dim=1),
+            standard_deviation(last),
+        ]
 
     def groups(self, count: int) -> list[Group]:
-        return [Group(64, 0.5), Group(112, 0.8), Group(176, 1.1), Group(128, 0.8), Group(96, 0.7)]
+        return list(GROUPS)

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from edge_ffcac.models.backbone import SAMPLE_RATE, Backbone
 from edge_ffcac.models.filterbanks import hann, kaldi_mel
-from edge_ffcac.models.heads import deviation, trend
+from edge_ffcac.models.heads import standard_deviation, trend
 from edge_ffcac.models.weights import find_file
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.frontend import View
@@ -23,13 +23,33 @@ REPOSITORY = "litert-community/MediaPipe-AudioClassifier-YAMNet"
 
 # Channels and stride of each depthwise and pointwise pair that follows the first convolution.
 SEPARABLE = [(64, 1), (128, 2), (128, 1), (256, 2), (256, 1), (512, 2), *[(512, 1)] * 5, (1024, 2), (1024, 1)]
+SUMMARISED_LAYERS = 25  # the last pair is too close to AudioSet's own labels to help with new ones
+
+# One for each summary. They were chosen for few-shot accuracy on sounds, words, speakers and notes together.
+GROUPS = (
+    Group(width=192, weight=0.9),  # layer 5's mean in each band: voices
+    Group(width=128, weight=0.8),  # layer 9's deviation: timbre, as are the next three
+    Group(width=192, weight=1.0),  # layer 13's maximum
+    Group(width=160, weight=0.8),  # layer 15's trend
+    Group(width=160, weight=1.0),  # layer 17's mean
+    Group(width=320, weight=1.3),  # layer 25's mean: what kind of sound it is
+)
 
 
 class Yamnet(Backbone):
     def __init__(self) -> None:
         super().__init__()
-        filters = kaldi_mel(64, 512, SAMPLE_RATE, 125, 7500)
-        self.views = (View("yamnet", hann(400), filters, 160, 512, squared=False, floor=1e-3, peak=10.0),)
+        view = View(
+            name="yamnet",
+            taper=hann(400),
+            filters=kaldi_mel(bands=64, fft_size=512, sample_rate=SAMPLE_RATE, low_hz=125, high_hz=7500),
+            hop_samples=160,
+            fft_size=512,
+            squared=False,
+            floor=1e-3,
+            peak=10.0,  # 80 dB above YAMNet's own floor
+        )
+        self.views = (view,)
         layers = [nn.Conv2d(1, 32, 3, stride=2)]
         for channels, stride in SEPARABLE:
             before = layers[-1].out_channels
@@ -54,22 +74,22 @@ class Yamnet(Backbone):
         return outputs[1:]
 
     def forward(self, spectra: Tensor) -> list[Tensor]:
-        return [_over_time(x) for x in self.activations(spectra, len(self.layers))[4::4]]
+        every_second_pair = self.activations(spectra, len(self.layers))[4::4]
+        return [_over_time(x) for x in every_second_pair]
 
     def summarise(self, spectra: Tensor) -> list[Tensor]:
-        # The last pair of layers is too close to AudioSet's own labels to help with new ones.
-        x = self.activations(spectra, 25)
+        layer = dict(enumerate(self.activations(spectra, SUMMARISED_LAYERS), start=1))
         return [
-            _root(x[4].mean(dim=2).transpose(1, 2).flatten(1)),  # which band each feature is in: voices
-            _root(deviation(_over_time(x[8]))),
-            _root(x[12].amax(dim=(2, 3))),
-            trend(_root(_over_time(x[14]))),
-            _root(x[16].mean(dim=(2, 3))),
-            _root(x[24].mean(dim=(2, 3))),  # what kind of sound it is
+            _root(layer[5].mean(dim=2).transpose(1, 2).flatten(1)),
+            _root(standard_deviation(_over_time(layer[9]))),
+            _root(layer[13].amax(dim=(2, 3))),
+            trend(_root(_over_time(layer[15]))),
+            _root(layer[17].mean(dim=(2, 3))),
+            _root(layer[25].mean(dim=(2, 3))),
         ]
 
     def groups(self, count: int) -> list[Group]:
-        return [Group(192, 0.9), Group(128, 0.8), Group(192, 1.0), Group(160, 0.8), Group(160, 1.0), Group(320, 1.3)]
+        return list(GROUPS)
 
 
 def _over_time(x: Tensor) -> Tensor:

@@ -3,7 +3,6 @@
 import dataclasses
 import io
 import json
-import math
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -23,7 +22,10 @@ from edge_ffcac.runtime.types import Float32
 FORMAT_VERSION = 1
 MAX_MANIFEST_BYTES = 1 << 22
 MAX_WINDOW_SECONDS = 30
-MAX_WIDTH = 4096
+MAX_WIDTH = 4096  # G has the square of this many values, which is 134 MB
+VIEW_ARRAYS = ("taper", "filters")  # stored beside the manifest, and not in it
+# What reading raises when the archive, the manifest or an array is not what it should be.
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, RuntimeError, TypeError, ValueError)
 
 REFERENCE_WINDOWS = "reference/windows"  # (n, window samples), for checking a back end
 REFERENCE_EMBEDDINGS = "reference/embeddings"  # (n, width), from torch in FP32
@@ -72,19 +74,10 @@ class Bundle:
                 yield archive
         except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
             raise FfcacError(f"Cannot open the bundle {self.path}: {error.strerror}.") from error
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            EOFError,
-            OSError,
-            LookupError,
-            RuntimeError,
-            TypeError,
-            ValueError,
-        ) as e:
+        except DAMAGE as error:
             raise FfcacError(
-                f"{self.path} is damaged or is not a bundle ({e}). Copy it again, or run `edge-ffcac export`."
-            ) from e
+                f"{self.path} is damaged or is not a bundle ({error}). Copy it again, or run `edge-ffcac export`."
+            ) from error
 
 
 def write_bundle(
@@ -96,7 +89,7 @@ def write_bundle(
     for index, block in enumerate(manifest.blocks):
         views = [{field.name: getattr(view, field.name) for field in dataclasses.fields(view)} for view in block.views]
         for position, view in enumerate(views):
-            members |= {f"views/{index}/{position}/{key}": view.pop(key) for key in ("taper", "filters")}
+            members |= {f"views/{index}/{position}/{key}": view.pop(key) for key in VIEW_ARRAYS}
         blocks.append({"name": block.name, "groups": block.groups, "views": views})
     document = {field.name: getattr(manifest, field.name) for field in dataclasses.fields(manifest)}
     document |= {"format": FORMAT_VERSION, "graphs": list(graphs), "blocks": blocks, "recipe": vars(manifest.recipe)}
@@ -119,26 +112,37 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> Float32:
 
 
 def _read_manifest(document: dict[str, Any], archive: zipfile.ZipFile) -> Manifest:
-    blocks = []
-    for index, block in enumerate(document["blocks"]):
-        views = []
-        for position, view in enumerate(block["views"]):
-            taper, filters = (_read_array(archive, f"views/{index}/{position}/{key}") for key in ("taper", "filters"))
-            views.append(View(taper=taper, filters=filters, **view))
-        groups = tuple(Group(int(width), float(weight)) for width, weight in block["groups"])
-        blocks.append(BlockSpec(str(block["name"]), tuple(views), sum(group.width for group in groups), groups))
-    sizes = (int(document[key]) for key in ("sample_rate", "window_samples", "hop_samples"))
-    rate, window, hop = sizes
-    recipe = Recipe(**document["recipe"])
-    manifest = Manifest(str(document["identity"]), rate, window, hop, tuple(blocks), recipe, dict(document["notes"]))
+    manifest = Manifest(
+        identity=str(document["identity"]),
+        sample_rate=int(document["sample_rate"]),
+        window_samples=int(document["window_samples"]),
+        hop_samples=int(document["hop_samples"]),
+        blocks=tuple(_read_block(block, index, archive) for index, block in enumerate(document["blocks"])),
+        recipe=Recipe(**document["recipe"]),
+        notes=dict(document["notes"]),
+    )
+    _check_sizes(manifest)
+    return manifest
+
+
+def _read_block(block: dict[str, Any], index: int, archive: zipfile.ZipFile) -> BlockSpec:
+    views = []
+    for position, settings in enumerate(block["views"]):
+        taper, filters = (_read_array(archive, f"views/{index}/{position}/{key}") for key in VIEW_ARRAYS)
+        views.append(View(taper=taper, filters=filters, **settings))
+    groups = tuple(Group(int(width), float(weight)) for width, weight in block["groups"])
+    return BlockSpec(str(block["name"]), tuple(views), sum(group.width for group in groups), groups)
+
+
+def _check_sizes(manifest: Manifest) -> None:
+    rate, window, hop = manifest.sample_rate, manifest.window_samples, manifest.hop_samples
     if not (8000 <= rate <= 192_000 and 0 < hop <= window <= MAX_WINDOW_SECONDS * rate):
         raise ValueError("its sample rate, window or hop is out of range")
-    if not (
-        blocks and all(b.views for b in blocks) and min(map(min, manifest.groups)) > 0 and manifest.width <= MAX_WIDTH
-    ):
+    if not (manifest.blocks and all(block.views for block in manifest.blocks)):
+        raise ValueError("it has no front end")
+    if not (all(group.width > 0 and group.weight > 0 for group in manifest.groups) and manifest.width <= MAX_WIDTH):
         raise ValueError("its embedding's width is out of range")
-    for view in (view for block in blocks for view in block.views):
-        fits = view.filters.ndim == 2 and len(view.taper) <= view.fft_size <= 2 * len(view.filters) - 1
-        if not (fits and view.hop_samples > 0 and math.gcd(hop, view.hop_samples) == view.hop_samples):
+    for view in (view for block in manifest.blocks for view in block.views):
+        fits_frame = view.filters.ndim == 2 and len(view.taper) <= view.fft_size <= 2 * len(view.filters) - 1
+        if not (fits_frame and view.hop_samples > 0 and hop % view.hop_samples == 0):
             raise ValueError(f"its {view.name} front end does not fit its window")
-    return manifest

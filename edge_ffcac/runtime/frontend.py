@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from edge_ffcac.runtime.types import Float32
 
-STRIP_BANDS = 16
+STRIP_BANDS = 16  # see `View._strips`
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +17,7 @@ class View:
     """One kind of spectrogram. Its taper and filter bank travel as data.
 
     `energies` depends on each frame alone, so overlapping windows share it. `compress` sees a whole window.
+    The fields' names are keys in a bundle's manifest.
     """
 
     name: str

@@ -3,16 +3,20 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.frontend import View
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """How clips become rows of the ridge, and rows become scores. The papers turn our extras off."""
+    """How clips become rows of the ridge, and rows become scores. The papers turn our extras off.
+
+    The fields' names are keys in a bundle's manifest and in a training run's record.
+    """
 
     whole_clips: bool = False  # one window for each clip, cut or padded about its middle
     augment: bool = True  # also enroll each shot shifted and mixed into the room
-    background: bool = True  # background sound adds to G; it sets the thresholds either way
+    background: bool = True  # background sound adds to G
     unit_length: bool = True  # normalise each group of the embedding
     score: Literal["ridge", "cosine"] = "ridge"
 
@@ -54,7 +58,7 @@ class Manifest:
     hop_samples: int  # a multiple of every view's hop
     blocks: tuple[BlockSpec, ...]  # the cheapest first
     recipe: Recipe = Recipe()
-    notes: dict[str, Any] = field(default_factory=dict)  # JSON for people: weights used, parity, trained classes
+    notes: dict[str, Any] = field(default_factory=dict)  # JSON that the device ignores: weights, parity, training
 
     @property
     def name(self) -> str:
@@ -67,3 +71,11 @@ class Manifest:
     @property
     def width(self) -> int:
         return sum(block.width for block in self.blocks)
+
+
+def backbone_names(extractor_name: str) -> list[str]:
+    """The parts of a name such as "yamnet+whisper-tiny", however it was typed."""
+    names = [name.strip() for name in extractor_name.lower().split("+")]
+    if len(set(names)) < len(names):
+        raise FfcacError(f"'{extractor_name}' names a backbone twice.")
+    return names

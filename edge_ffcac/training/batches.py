@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from edge_ffcac.data.seeds import Stream, seeded
 from edge_ffcac.runtime.audio.decode import read_clip
 from edge_ffcac.runtime.embedding.clips import main_window
 from edge_ffcac.runtime.frontend import spectrograms
@@ -31,7 +32,7 @@ class Batches:
 
     def members(self, step: int) -> list[int]:
         epoch, position = divmod(step, self.per_epoch)
-        order = np.random.default_rng([self.seed, 1, epoch]).permutation(len(self.paths))
+        order = seeded(self.seed, Stream.BATCH_ORDER, epoch).permutation(len(self.paths))
         return np.array_split(order, self.per_epoch)[position].tolist()
 
     def load(self, members: list[int], device: torch.device) -> tuple[list[Tensor], Tensor]:

@@ -10,6 +10,7 @@ import torch
 
 from edge_ffcac.calibration.sound import calibration_windows
 from edge_ffcac.data.dataset import Dataset
+from edge_ffcac.data.seeds import Stream, seeded
 from edge_ffcac.evaluation.embeddings import Embeddings
 from edge_ffcac.evaluation.protocol import Protocol, evaluate
 from edge_ffcac.evaluation.report import Draw, Outcome, Report
@@ -63,7 +64,7 @@ def run_experiment(
     for number in range(protocol.draws):
         log.info("Draw %d of %d.", number + 1, protocol.draws)
         run = folder / f"draw-{number}"
-        seed = int(np.random.default_rng([protocol.seed, 5, number]).integers(2**31))
+        seed = int(seeded(protocol.seed, Stream.TRAINING_SEED, number).integers(2**31))
         train(dataset, dataclasses.replace(settings, seed=seed), run, weights, progress)
         if not (run / OUTCOME).exists():
             embeddings = checkpoint_embeddings(run, protocol, progress)

@@ -14,7 +14,7 @@ from edge_ffcac.models.ast import Ast
 from edge_ffcac.models.backbone import Backbone, load_backbone
 from edge_ffcac.models.filterbanks import Framing
 from edge_ffcac.models.heads import Fusion, LastTap
-from edge_ffcac.models.network import Block, Network
+from edge_ffcac.models.network import Block, Network, choose_hop
 from edge_ffcac.models.resnet import ResNet18
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.manifest import PAPER_RECIPE, Recipe
@@ -29,13 +29,13 @@ class CosineModel(nn.Module):
         super().__init__()
         self.blocks = nn.ModuleList(network.blocks)
         self.groups = network.manifest.groups if network.recipe.unit_length else []
-        self.scale, width = scale, network.manifest.width
+        self.scale = scale
+        width = network.manifest.width
         self.class_weights = nn.Parameter(torch.randn(classes, width) / math.sqrt(width))
 
     def forward(self, spectra: list[Tensor]) -> Tensor:
-        embeddings = torch.cat(
-            [block(values) for block, values in zip(self.blocks, spectra, strict=True)], dim=1
-        ).float()
+        outputs = [block(values) for block, values in zip(self.blocks, spectra, strict=True)]
+        embeddings = torch.cat(outputs, dim=1).float()
         if self.groups:  # as the runtime normalises them
             parts = zip(embeddings.split([group.width for group in self.groups], dim=1), self.groups, strict=True)
             embeddings = torch.cat([group.weight * functional.normalize(part) for part, group in parts], dim=1)
@@ -55,8 +55,8 @@ def start_network(settings: TrainSettings, clip_seconds: float, weights: Path | 
         _with_head(name, _backbone(name, settings, weights, window), settings, window, progress)
         for name in settings.backbones
     )
-    step = math.lcm(*(view.hop_samples for block in blocks for view in block.spec.views))
-    hop = max(min(rate // 2, round(window * 0.52)), window // 4, step) // step * step
+    # A paper's window is a whole clip of several seconds, which is too costly to embed twice a second.
+    hop = choose_hop(blocks, rate, window, least=window // 4)
     notes = {"weights": {block.spec.name: block.backbone.origin for block in blocks}}
     return Network(blocks, rate, window, hop, Recipe() if settings.extras else PAPER_RECIPE, notes)
 
@@ -66,7 +66,8 @@ def _backbone(name: str, settings: TrainSettings, weights: Path | None, window: 
     if name == "ast":
         return Ast.pretrained(weights, window, framing, settings.decibels).eval()
     if name == "resnet18":
-        return ResNet18.pretrained(weights, window, framing, settings.gammatone, settings.head == "pooling").eval()
+        keep_bands = settings.head == "pooling"
+        return ResNet18.pretrained(weights, window, framing, settings.gammatone, keep_bands).eval()
     return load_backbone(name, weights, window)
 
 
@@ -76,9 +77,8 @@ def _with_head(name: str, backbone: Backbone, settings: TrainSettings, window: i
         return calibrate_block(name, backbone, windows, progress)[0]
     view = backbone.views[0]
     with torch.no_grad():
-        widths = [
-            tap.shape[2] for tap in backbone(torch.zeros(1, len(backbone.views), view.frame_count(window), view.bands))
-        ]
+        taps = backbone(torch.zeros(1, len(backbone.views), view.frame_count(window), view.bands))
+    widths = [tap.shape[2] for tap in taps]
     if settings.head == "last":
         return Block(name, backbone, LastTap(), widths[-1]).eval()
     if widths[-settings.fused_blocks :] != widths[-1:] * settings.fused_blocks:

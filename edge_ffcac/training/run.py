@@ -2,14 +2,18 @@
 
 import dataclasses
 import logging
+import math
 import statistics
 import time
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import torch
 
+from edge_ffcac.calibration.build import WINDOW_SECONDS_RANGE
 from edge_ffcac.data.dataset import Dataset
+from edge_ffcac.data.record import NOTE, Plan, TrainingRecord
 from edge_ffcac.data.splits import choose_base
 from edge_ffcac.models.complexity import complexity
 from edge_ffcac.runtime.audio.decode import read_clip
@@ -23,7 +27,7 @@ from edge_ffcac.training.settings import TrainSettings
 from edge_ffcac.training.trainer import Trainer
 
 MAX_CLIPS = 150_000  # the bundle's manifest lists every one
-CLIP_SECONDS_RANGE = (0.4, 10.0)
+MEASURED_CLIPS = 50  # for the typical length
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +39,7 @@ def train(
     weights: Path | None = None,
     progress: Progress = no_progress,
     save_seconds: float = 60.0,
-) -> dict[str, Any]:
+) -> TrainingRecord:
     """Train into the folder `run`, and return its record of the training."""
     base = choose_base(dataset, settings.classes, settings.shots, settings.holdout, settings.ordered, settings.seed)
     paths = [[clip.path for clip in clips] for clips in base.values()]
@@ -46,11 +50,11 @@ def train(
     with join_processes() as processes:
         torch.manual_seed(settings.seed)
         network = start_network(settings, _typical_seconds(paths, settings.sample_rate), weights, progress)
-        plan = {
-            "settings": dataclasses.asdict(settings),
-            "starting_weights": processes.from_first(lambda: network.manifest.identity),
-            "base": {label: [clip.digest for clip in clips] for label, clips in base.items()},
-        }
+        plan = Plan(
+            settings=dataclasses.asdict(settings),
+            starting_weights=processes.from_first(lambda: network.manifest.identity),
+            base={label: [clip.digest for clip in clips] for label, clips in base.items()},
+        )
         if finished := processes.from_first(lambda: _finished(run, plan)):
             log.info("%s is already trained.", run)
             return finished
@@ -62,41 +66,44 @@ def train(
             log.info("Resuming at step %d of %d.", trainer.step + 1, trainer.steps)
         log.info("Training on %d clips of %d classes: %s, %s.", count, len(base), processes.device, trainer.precision)
         _take_steps(trainer, run, plan, progress, save_seconds)
-        hardware = {"device": processes.device.type, "precision": trainer.precision, "processes": processes.count}
-        record = {
-            "data": dataset.published or dataset.source.resolve().name,
-            **hardware,
-            "history": trainer.history(),
-            **plan,
-        }
-        trained = dataclasses.replace(network, notes=network.notes | {"complexity": cost, "training": record})
-        processes.from_first(lambda: checkpoint.save_checkpoint(run, trained))
+        record = TrainingRecord(
+            **vars(plan),
+            data=dataset.published or dataset.source.resolve().name,
+            device=processes.device.type,
+            precision=trainer.precision,
+            processes=processes.count,
+            history=trainer.history(),
+        )
+        notes = network.notes | {"complexity": cost, NOTE: dataclasses.asdict(record)}
+        processes.from_first(lambda: checkpoint.save_checkpoint(run, dataclasses.replace(network, notes=notes)))
     return record
 
 
-def _take_steps(trainer: Trainer, run: Path, plan: dict[str, Any], progress: Progress, save_seconds: float) -> None:
+def _take_steps(trainer: Trainer, run: Path, plan: Plan, progress: Progress, save_seconds: float) -> None:
     saved_at = time.monotonic()
     while trainer.step < trainer.steps:
         progress("Training", trainer.step, trainer.steps)
         trainer.advance()
         if trainer.processes.rank == 0 and time.monotonic() - saved_at >= save_seconds:
             tensors, numbers = trainer.state()
-            checkpoint.write_tensors(run / checkpoint.UNFINISHED, tensors, numbers | plan)
+            checkpoint.write_tensors(run / checkpoint.UNFINISHED, tensors, numbers | vars(plan))
             saved_at = time.monotonic()
         if trainer.step % trainer.batches.per_epoch == 0:
             history = trainer.history()
             message = "Epoch %d of %d: loss %.3f, %.1f%% of the training clips right."
-            log.info(message, len(history), trainer.settings.epochs, history[-1]["loss"], history[-1]["accuracy"])
+            log.info(message, len(history), trainer.settings.epochs, history[-1].loss, history[-1].accuracy)
 
 
 def _typical_seconds(classes: list[list[Path]], rate: int) -> float:
     """The median of a few clips, to a tenth of a second."""
     paths = [path for paths in classes for path in paths]
-    median = statistics.median(len(read_clip(path, rate)) / rate for path in paths[:: -(-len(paths) // 50)])
-    return min(max(round(median, 1), CLIP_SECONDS_RANGE[0]), CLIP_SECONDS_RANGE[1])
+    measured = paths[:: math.ceil(len(paths) / MEASURED_CLIPS)]
+    median = statistics.median(len(read_clip(path, rate)) / rate for path in measured)
+    shortest, longest = WINDOW_SECONDS_RANGE
+    return min(max(round(median, 1), shortest), longest)
 
 
-def _finished(run: Path, plan: dict[str, Any]) -> dict[str, Any] | None:
+def _finished(run: Path, plan: Plan) -> TrainingRecord | None:
     if not (run / checkpoint.RECORD).exists():
         return None
     record = checkpoint.read_training(run)
@@ -104,7 +111,7 @@ def _finished(run: Path, plan: dict[str, Any]) -> dict[str, Any] | None:
     return record
 
 
-def _unfinished(run: Path, plan: dict[str, Any]) -> tuple[dict[str, torch.Tensor], dict[str, Any]] | None:
+def _unfinished(run: Path, plan: Plan) -> tuple[dict[str, torch.Tensor], dict[str, Any]] | None:
     run.mkdir(parents=True, exist_ok=True)
     for name in (checkpoint.UNFINISHED, checkpoint.WEIGHTS):
         for draft in run.glob(f".{name}.*.draft"):  # left by a kill during a save
@@ -114,16 +121,18 @@ def _unfinished(run: Path, plan: dict[str, Any]) -> tuple[dict[str, torch.Tensor
             raise FfcacError(f"{run} already holds a {checkpoint.WEIGHTS}. Choose another folder with --out.")
         return None
     tensors, numbers = checkpoint.read_tensors(run / checkpoint.UNFINISHED)
-    _check_same(run, numbers, plan)
+    _check_same(run, msgspec.convert(numbers, Plan), plan)
     return tensors, numbers
 
 
-def _check_same(run: Path, found: dict[str, Any], plan: dict[str, Any]) -> None:
-    before = found["settings"]
-    changes = [f"{key} was {before.get(key)}" for key, value in plan["settings"].items() if before.get(key) != value]
-    changes = changes or ["its clips were others"] * (found["base"] != plan["base"])
-    changes = changes or ["it began with other weights"] * (found["starting_weights"] != plan["starting_weights"])
-    if changes:
-        raise FfcacError(
-            f"{run} holds another run: {', '.join(changes)}. Choose another folder with --out, or delete it."
-        )
+def _check_same(run: Path, found: Plan, plan: Plan) -> None:
+    changed = [key for key, value in plan.settings.items() if found.settings.get(key) != value]
+    if changed:
+        difference = ", ".join(f"{key} was {found.settings.get(key)}" for key in changed)
+    elif found.base != plan.base:
+        difference = "its clips were others"
+    elif found.starting_weights != plan.starting_weights:
+        difference = "it began with other weights"
+    else:
+        return
+    raise FfcacError(f"{run} holds another run: {difference}. Choose another folder with --out, or delete it.")

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from edge_ffcac.data.presets import read_options
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.host.config import within
+from edge_ffcac.runtime.manifest import backbone_names
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class TrainSettings:
 
     @property
     def backbones(self) -> list[str]:
-        return [name.strip() for name in self.backbone.lower().split("+")]
+        return backbone_names(self.backbone)
 
 
 # Naming a paper's backbone alone brings that paper's method.
@@ -60,8 +61,6 @@ def train_settings(preset: Path | None = None, published: str | None = None, **o
     values: Mapping[str, Any] = read_options(TrainSettings, preset, "train", published, options)
     names = TrainSettings(**values).backbones
     settings = TrainSettings(**{**METHODS.get("+".join(names), {}), **values})
-    if len(set(names)) < len(names):
-        raise FfcacError(f"'{settings.backbone}' names a backbone twice.")
     for key, owners in ONLY_FOR.items():
         if getattr(settings, key) != getattr(TrainSettings, key) and not set(names) <= owners:
             raise FfcacError(f"{key} is a setting of {' and '.join(sorted(owners))}, not of {settings.backbone}.")

@@ -2,11 +2,12 @@
 
 import math
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from edge_ffcac.data.record import Epoch
+from edge_ffcac.data.seeds import Stream, seeded
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.training.batches import Batches
 from edge_ffcac.training.model import CosineModel
@@ -15,7 +16,7 @@ from edge_ffcac.training.processes import Processes
 from edge_ffcac.training.settings import TrainSettings
 
 MOMENTUM = 0.9
-MAX_GRADIENT_NORM = 5.0  # one of our extras
+MAX_GRADIENT_NORM = 5.0  # one of our extras, so that one bad batch cannot undo pretrained weights
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
@@ -35,20 +36,21 @@ class Trainer:
         self.precision = choose_precision(settings.precision, processes.device)
         model.to(processes.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         processes.share(model)
-        self.optimiser = torch.optim.SGD(model.parameters(), 0.0, MOMENTUM, weight_decay=settings.weight_decay)
+        self.optimiser = torch.optim.SGD(
+            model.parameters(), lr=0.0, momentum=MOMENTUM, weight_decay=settings.weight_decay
+        )
         self.scaler = torch.amp.GradScaler(processes.device.type, enabled=self.precision == "fp16")
         self.steps = settings.epochs * batches.per_epoch
         self.step = 0
-        self.tallies = torch.zeros(
-            settings.epochs, 2, dtype=torch.float64
-        )  # each epoch's summed loss, and right answers
+        # Each epoch's summed loss, and its count of right answers.
+        self.tallies = torch.zeros(settings.epochs, 2, dtype=torch.float64)
         torch.backends.cudnn.deterministic = True
 
     def advance(self) -> None:
         settings, processes, device = self.settings, self.processes, self.processes.device
         members = self.batches.members(self.step)
         spectra, labels = self.batches.load(members[processes.rank :: processes.count], device)
-        seed = int(np.random.default_rng([settings.seed, 2, self.step]).integers(2**62))
+        seed = int(seeded(settings.seed, Stream.TRAINING_NOISE, self.step).integers(2**62))
         torch.manual_seed(seed + 1 + processes.rank)  # for a backbone with dropout
         weights = torch.ones(len(labels), device=device)
         with torch.autocast(device.type, DTYPES[self.precision], enabled=self.precision != "fp32"):
@@ -59,13 +61,14 @@ class Trainer:
         losses = functional.cross_entropy(logits, labels, reduction="none")
         sums = [weights.sum(), losses.detach().sum(), (logits.argmax(dim=1) == labels).sum().float()]
         totals = processes.total(torch.stack(sums))
+        total_weight, tally = totals[0], totals[1:]
         if not totals.isfinite().all():
             raise FfcacError(
                 f"Training diverged at step {self.step + 1}: the loss is not a number. "
                 f"Train again with a --learning-rate below {settings.learning_rate}, or with --precision fp32."
             )
-        self._descend((weights * losses).sum() / totals[0])
-        self.tallies[self.step // self.batches.per_epoch] += totals[1:].cpu()
+        self._descend((weights * losses).sum() / total_weight)
+        self.tallies[self.step // self.batches.per_epoch] += tally.cpu()
         self.step += 1
 
     def _descend(self, loss: Tensor) -> None:
@@ -80,10 +83,9 @@ class Trainer:
         self.scaler.update()
         self.optimiser.zero_grad()
 
-    def history(self) -> list[dict[str, float]]:
-        """The mean loss, and the accuracy in percent on the training clips, of each finished epoch."""
+    def history(self) -> list[Epoch]:
         means = self.tallies[: self.step // self.batches.per_epoch] / len(self.batches.paths)
-        return [{"loss": loss, "accuracy": 100 * right} for loss, right in means.tolist()]
+        return [Epoch(loss=loss, accuracy=100 * right) for loss, right in means.tolist()]
 
     def state(self) -> tuple[dict[str, Tensor], dict[str, object]]:
         """All that `restore` needs: tensors, and JSON."""

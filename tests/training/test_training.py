@@ -47,9 +47,9 @@ def test_the_loss_is_equation_1(small_weights):
 
 
 def test_training_learns_the_classes_and_alpha(resnet_run):
-    history = read_training(resnet_run)["history"]
-    assert history[-1]["loss"] < history[0]["loss"] / 4
-    assert history[-1]["accuracy"] > 90
+    history = read_training(resnet_run).history
+    assert history[-1].loss < history[0].loss / 4
+    assert history[-1].accuracy > 90
     assert abs(tensors(resnet_run)["0.backbone.alpha_logit"]) > 1e-4
     assert sorted(path.name for path in resnet_run.iterdir()) == ["model.safetensors", "run.json"]
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge_ffcac.cli.commands.train import AudioOption, DataArgument, PresetOption, published_name
+from edge_ffcac.cli.commands.train import AudioOption, DataArgument, PresetOption
 from edge_ffcac.cli.display.reports import print_report, save_report
 from edge_ffcac.cli.options import (
     BackendOption,
@@ -85,6 +85,7 @@ def evaluate(
 
     from edge_ffcac.data.dataset import read_dataset
     from edge_ffcac.data.presets import read_options
+    from edge_ffcac.data.published import published_name
     from edge_ffcac.evaluation.protocol import Protocol
     from edge_ffcac.evaluation.protocol import evaluate as run_protocol
     from edge_ffcac.training.settings import train_settings
@@ -113,7 +114,7 @@ def evaluate(
     if config and trains:
         settings = train_settings(config, published, classes=base_classes, epochs=epochs, seed=seed)
         out = out or Path("runs", f"{config.stem}-{published or data.resolve().stem}")
-    trained = import_extra("edge_ffcac.training.checkpoint", "export").read_training(base)["base"] if base else None
+    trained = import_extra("edge_ffcac.training.checkpoint", "export").read_training(base).base if base else None
 
     with show_progress() as progress:
         dataset = read_dataset(data, audio, progress)

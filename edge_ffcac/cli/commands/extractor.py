@@ -1,6 +1,5 @@
 """The commands that make and install an extractor: `export`, `install` and `demo`."""
 
-import os
 import tempfile
 from pathlib import Path
 from typing import Annotated
@@ -18,7 +17,7 @@ from edge_ffcac.cli.options import (
     say,
     show_progress,
 )
-from edge_ffcac.runtime.errors import FfcacError, import_extra
+from edge_ffcac.runtime.errors import needs_extra
 
 BACKBONE_HELP = "yamnet, whisper-tiny, ast or resnet18, or several joined by +.  [default: yamnet+whisper-tiny]"
 RANGE_HELP = "How --int8 picks each range: percentile, mse or max.  [default: percentile]"
@@ -42,7 +41,7 @@ def export(
     home: HomeOption = None,
 ) -> None:
     """Build an extractor, check its graphs against torch, and install it or write it to a file."""
-    from edge_ffcac.export.settings import read_settings
+    from edge_ffcac.export.settings import check_writable, read_settings
 
     options = {
         "backbone": backbone,
@@ -59,28 +58,21 @@ def export(
     }
     settings = read_settings(config or [], options)
     if file := settings.pop("out", None):
-        _check_writable(file)
+        check_writable(file)
     else:
         with open_home(home) as opened:
             opened.revision()  # a home that cannot be read says so now
-    pipeline = import_extra("edge_ffcac.export.pipeline", "export")
+    with needs_extra("export"):
+        from edge_ffcac.export.pipeline import export_bundle
     with tempfile.TemporaryDirectory() as folder:
         path = file or Path(folder, "extractor.ffcac")
         with show_progress() as progress:
-            report = pipeline.export_bundle(path, **settings, progress=progress)
+            report = export_bundle(path, **settings, progress=progress)
         print(report, flush=True)
         if file:
             print(f"Wrote {file}, {file.stat().st_size / 1e6:.1f} MB. On the device: edge-ffcac install {file.name}")
         else:
             install(path, backend, home)
-
-
-def _check_writable(file: Path) -> None:
-    """Said now, and not after a minute's work."""
-    if file.is_dir():
-        raise FfcacError(f"--out is the folder {file}. Expected a file, such as {file / 'extractor.ffcac'}.")
-    if not (file.parent.is_dir() and os.access(file.parent, os.W_OK)):
-        raise FfcacError(f"Cannot write {file}: {file.parent} is not a folder that you can write to.")
 
 
 def install(
@@ -115,7 +107,8 @@ def demo(
     weights: WeightsOption = None,
 ) -> None:
     """Export, enroll and listen in one go, on synthesised sounds and in a home of its own."""
-    pipeline = import_extra("edge_ffcac.export.pipeline", "export")
+    with needs_extra("export"):
+        from edge_ffcac.export.pipeline import export_bundle
     import numpy as np
 
     from edge_ffcac.synthesis.household import SOUNDS, in_a_room
@@ -125,9 +118,7 @@ def demo(
         say("1. Exporting the extractor.")
         with show_progress() as progress:
             bundle = Path(folder) / "demo.ffcac"
-            pipeline.export_bundle(
-                bundle, backbone=backbone, weights=weights, count=CALIBRATION_WINDOWS, progress=progress
-            )
+            export_bundle(bundle, backbone=backbone, weights=weights, count=CALIBRATION_WINDOWS, progress=progress)
             home.install(bundle, progress)
         say(f"2. Enrolling five shots each of: {', '.join(SOUNDS)}.")
         shots = {name: [in_a_room(rng, 4, [(0.5, name)]) for _ in range(5)] for name in SOUNDS}

@@ -4,13 +4,14 @@ import logging
 import os
 import shlex
 from contextlib import nullcontext
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from edge_ffcac.cli.options import JsonOption, WeightsOption, print_json, say, show_progress
-from edge_ffcac.runtime.errors import import_extra
+from edge_ffcac.runtime.errors import needs_extra
 
 DataArgument = Annotated[
     Path,
@@ -60,6 +61,7 @@ def train(
 ) -> None:
     """Fine-tune an extractor on labelled clips. The same command resumes a run that was interrupted."""
     from edge_ffcac.data.dataset import read_dataset
+    from edge_ffcac.data.published import published_name
     from edge_ffcac.runtime.types import no_progress
     from edge_ffcac.training.settings import train_settings
 
@@ -79,24 +81,18 @@ def train(
         seed=seed,
     )
     out = out or Path("runs", config.stem if config else "+".join(settings.backbones))
-    speaks = os.environ.get("RANK", "0") == "0"  # under torchrun, one process speaks for all
-    if not speaks:
+    is_first = os.environ.get("RANK", "0") == "0"  # under torchrun, only the first process prints
+    if not is_first:
         logging.getLogger("edge_ffcac").setLevel(logging.ERROR)
-    with show_progress() if speaks else nullcontext(no_progress) as progress:
+    with show_progress() if is_first else nullcontext(no_progress) as progress:
         dataset = read_dataset(data, audio, progress)
-        run = import_extra("edge_ffcac.training.run", "export")
+        with needs_extra("export"):
+            from edge_ffcac.training import run
         record = run.train(dataset, settings, out, weights, progress, save_every)
-    if not speaks:
+    if not is_first:
         return
     if json:
-        print_json({"run": str(out), **record})
+        print_json({"run": str(out), **asdict(record)})
     else:
         print(out)
         say(f"To deploy it: edge-ffcac export --checkpoint {shlex.quote(str(out))}")
-
-
-def published_name(data: Path) -> str | None:
-    from edge_ffcac.data.published import find_layout
-
-    layout = find_layout(data)
-    return layout.name if layout else None

@@ -29,7 +29,7 @@ class Parity:
         return f"embeddings off by {self.error}, {self.agreed} of {self.decisions} decisions the same"
 
 
-class Judge:
+class ParityCheck:
     """A ridge classifier of made-up classes: each is the calibration windows that lie nearest to one of them."""
 
     def __init__(self, manifest: Manifest, training: Float32, expected: Float32) -> None:
