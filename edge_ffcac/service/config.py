@@ -11,7 +11,8 @@ from urllib.parse import SplitResult, urlsplit
 
 from edge_ffcac.runtime.audio.decode import find_audio
 from edge_ffcac.runtime.audio.microphone import Microphone
-from edge_ffcac.runtime.audio.sources import STALL_SECONDS, File, Source, StandardInput, Stream
+from edge_ffcac.runtime.audio.sources import STALL_SECONDS, File, Source, StandardInput
+from edge_ffcac.runtime.audio.stream import Stream
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.host.config import check_keys, read_toml
 

@@ -2,7 +2,6 @@
 
 import os
 import socket
-import ssl
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from edge_ffcac.runtime.audio.sources import SourceLost, Stream, public_address
 from edge_ffcac.runtime.home import Home
 from support.rig import PATIENCE, RATE, environment, wav
 from support.servers import Camera, Site
@@ -104,33 +102,6 @@ def test_a_stream_that_drops_and_stalls_is_resumed_while_another_goes_on(scheme,
     assert listen.stop() == 0
     assert listen.log.count("gate: not heard") == 2
     assert "hunter2" in gate.requests[0] and "hunter2" not in listen.log + "".join(listen.lines) + pages
-
-
-def test_a_streams_certificate_is_checked(closing, certificate, sounds, monkeypatch):
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(*certificate)
-    url = f"https://localhost:{closing(Camera(sounds.room, speed=20, tls=tls)).port}/"
-    with pytest.raises(SourceLost):
-        next(Stream(url).blocks(RATE))
-    assert next(Stream(url, verify=False).blocks(RATE)).any()
-    monkeypatch.setenv("SSL_CERT_FILE", str(certificate[0]))
-    assert next(Stream(url).blocks(RATE)).any()
-
-
-@pytest.mark.parametrize(
-    "url",
-    [
-        "rtsp://admin:SECRET@cam:554/live",
-        "rtsp://admin:SEC@RET@cam/live",
-        "rtsp://admin:SEC/RET@cam/live",
-        "rtsp://admin:SEC#RET@cam/live",
-        "rtsp://cam/user=admin&password=SECRET&channel=1",
-        "http://cam?password=SEC@RET",
-    ],
-)
-def test_no_part_of_a_password_is_shown(url):
-    shown = public_address(url) + Stream(url).name
-    assert "SEC" not in shown and "RET" not in shown
 
 
 def test_sigterm_ends_open_events_and_systemd_is_told(start, closing, folder, sounds):

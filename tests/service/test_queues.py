@@ -9,7 +9,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from edge_ffcac.runtime.audio.sources import Source, Stream
+from edge_ffcac.runtime.audio.resample import Chunk
+from edge_ffcac.runtime.audio.sources import Source
+from edge_ffcac.runtime.audio.stream import Stream
 from edge_ffcac.runtime.events import Event
 from edge_ffcac.runtime.home import Home
 from edge_ffcac.service.listening.channel import Channel
@@ -30,8 +32,8 @@ class FakeSource(Source):
         super().__init__("fake", "fake")
         self.samples, self.endless, self.finished = samples, endless, False
 
-    def blocks(self, sample_rate):
-        yield from self.samples.reshape(-1, sample_rate)
+    def chunks(self):
+        yield from (Chunk(second, RATE) for second in self.samples.reshape(-1, RATE))
         self.finished = True
 
 

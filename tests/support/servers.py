@@ -46,7 +46,8 @@ class SoundServer:
     def play(self, samples):
         path = self.folder / f"{len(self.players)}.raw"
         path.write_bytes(pcm(samples))
-        command = ["paplay", "--raw", f"--rate={RATE}", "--channels=1", "--latency-msec=200", path]
+        channels = samples.shape[1] if samples.ndim == 2 else 1
+        command = ["paplay", "--raw", f"--rate={RATE}", f"--channels={channels}", "--latency-msec=200", path]
         self.players.append(subprocess.Popen(command, env=self.env, stderr=subprocess.DEVNULL))
         return self.players[-1]
 
@@ -68,6 +69,7 @@ class Camera(socketserver.ThreadingTCPServer):
         self.room, self.speed, self.port = room, speed, self.server_address[1]
         self.mode = "up"  # or "stalled", which keeps connections open, or "down"
         self.seconds_each = np.inf  # of sound, before it hangs up
+        self.losses = {}  # for RTSP: after how many seconds of a connection its time stamps jump, and by how many
         self.requests, self._queued, self._place = [], [], 0
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
@@ -112,9 +114,10 @@ class _CameraLink(socketserver.StreamRequestHandler):
         headers = f"CSeq: {sequence}\r\nSession: 1\r\nTransport: RTP/AVP/TCP;unicast;interleaved=0-1"
         self.wfile.write(f"RTSP/1.0 200 OK\r\n{headers}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
 
-    @staticmethod
-    def _rtp(count, block):
-        packet = struct.pack(">BBHII", 0x80, 96, count % 2**16, count * len(block), 1)
+    def _rtp(self, count, block):
+        sent = count * len(block)
+        lost = sum(seconds * RATE for after, seconds in self.server.losses.items() if sent >= after * RATE)
+        packet = struct.pack(">BBHII", 0x80, 96, count % 2**16, sent + lost, 1)
         packet += np.frombuffer(pcm(block), "<i2").byteswap().tobytes()
         return struct.pack(">cBH", b"$", 0, len(packet)) + packet
 

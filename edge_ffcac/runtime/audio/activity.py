@@ -1,4 +1,4 @@
-"""Finding the sound in a clip. Nothing here depends on the clip's level."""
+"""How loud a clip is, and where in it the sound lies, which does not depend on its level."""
 
 from collections.abc import Iterable, Iterator
 
@@ -9,6 +9,25 @@ from edge_ffcac.runtime.types import Float32
 STEPS_PER_SECOND = 100
 MAX_SHOT_SECONDS = 10
 MARGIN_SECONDS = 1  # kept on each side of a shot's sound
+SMOOTHING_STEPS = 9  # 90 ms: noise evens out, and a knock still stands out
+DEEPEST_LINE = 1000  # 30 dB below the peak, or after digital silence every faint echo would count as the sound
+SHALLOWEST_LINE = 4  # 6 dB below the peak, so that all of a steady sound counts
+SILENCE = 1e-5  # less than one step of 16-bit audio
+
+
+def is_silent(samples: Float32) -> bool:
+    """Digital silence, with or without a DC offset."""
+    return not len(samples) or bool(np.ptp(samples) < SILENCE)
+
+
+def level_db(samples: Float32) -> float:
+    """Loudness against full scale, without any DC offset, from -100 up."""
+    return float(20 * np.log10(max(samples.std(), SILENCE))) if len(samples) else -100.0
+
+
+def midway(quiet: float, peak: float) -> float:
+    """The power that lies half way between two others, in decibels: the line between a sound and its backdrop."""
+    return np.sqrt(quiet) * np.sqrt(peak)
 
 
 def activity(samples: Float32, sample_rate: int) -> Float32:
@@ -19,9 +38,10 @@ def activity(samples: Float32, sample_rate: int) -> Float32:
     """
     step = sample_rate // STEPS_PER_SECOND
     power = np.pad(samples, (0, -len(samples) % step), "edge").reshape(-1, step).var(axis=1)
-    smooth = np.convolve(power, np.full(9, 1 / 9, np.float32))[4:-4]
+    overhang = SMOOTHING_STEPS // 2
+    smooth = np.convolve(power, np.full(SMOOTHING_STEPS, 1 / SMOOTHING_STEPS, np.float32))[overhang:-overhang]
     peak, quiet = smooth.max(), np.partition(smooth, len(smooth) // 10)[len(smooth) // 10]
-    line = min(max(np.sqrt(quiet) * np.sqrt(peak), peak / 1000), peak / 4)
+    line = min(max(midway(quiet, peak), peak / DEEPEST_LINE), peak / SHALLOWEST_LINE)
     return np.where(smooth >= line, power, 0).astype(np.float32)
 
 
@@ -37,11 +57,11 @@ def trim(samples: Float32, sample_rate: int) -> Float32:
     return samples[max(0, active[0] - margin) * step : (active[-1] + 1 + margin) * step] if len(active) else samples
 
 
-def pieces(blocks: Iterable[Float32], length: int, overlap: int = 0) -> Iterator[Float32]:
+def pieces(chunks: Iterable[Float32], length: int, overlap: int = 0) -> Iterator[Float32]:
     """A stream in stretches of `length` samples. The last is up to half as long again, so that it is never a stub."""
     rest = np.empty(0, np.float32)
-    for block in blocks:
-        rest = np.concatenate([rest, block]) if len(rest) else block
+    for chunk in chunks:
+        rest = np.concatenate([rest, chunk]) if len(rest) else chunk
         while len(rest) > length + length // 2:
             yield rest[:length]
             rest = rest[length - overlap :]

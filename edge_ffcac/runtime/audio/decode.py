@@ -1,15 +1,24 @@
-"""Reading the user's files, whatever they hold, as mono samples at one rate."""
+"""Finding the user's recordings, and reading them whatever they hold."""
 
+import logging
+import os
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 from pathlib import Path
 
 import av
 import numpy as np
 
+from edge_ffcac.runtime.audio.addresses import is_like_a_url, shown
+from edge_ffcac.runtime.audio.container import decode, open_container, track_problem
+from edge_ffcac.runtime.audio.resample import Chunk, at_rate
+from edge_ffcac.runtime.audio.wav import header_fault
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.types import Float32
 
+logger = logging.getLogger(__name__)
+
+CHUNK_SECONDS = 8.0
+SHORTEST_SECONDS = 0.02  # less than one frame of any extractor's spectrogram
 MAX_CLIP_SECONDS = 600
 
 # In a folder only these are read, so that notes, pictures and system files beside the recordings do no harm.
@@ -17,13 +26,20 @@ FORMATS = """3gp aac ac3 aif aifc aiff amr au avi caf flac m4a m4b m4r m4v mka m
 ogv opus ts w64 wav wave weba webm wma wmv wv"""
 AUDIO_SUFFIXES = frozenset(f".{name}" for name in FORMATS.split())
 
+# These formats name other files or addresses for FFmpeg to open, and it knows them by their content, not their suffix.
+PLAYLIST_FORMATS = {"concat", "dash", "hls", "imf", "sdp", "vobsub", "avisynth", "vapoursynth"}
+PLAYLIST_STARTS = (b"#EXTM3U", b"ffconcat", b"[playlist]")
+OPTIONS = {
+    "format_whitelist": ",".join(av.formats_available - PLAYLIST_FORMATS),
+    "max_size": "32768",  # WAV is read three times as fast in packets of this size
+}
+
 
 def find_audio(paths: Iterable[Path]) -> list[Path]:
     """Each file as given, and each folder's recordings at any depth, in order of name."""
     found: list[Path] = []
     for path in paths:
-        if not path.exists():
-            raise FfcacError(f"{path} does not exist.")
+        _check_exists(path)
         files = recordings_in(path) if path.is_dir() else [path]
         if not files:
             raise FfcacError(f"{path} holds no audio files (such as .wav, .flac, .ogg, .mp3 or .m4a).")
@@ -43,9 +59,9 @@ def recordings_in(folder: Path) -> list[Path]:
 
 def find_classes(folder: Path) -> dict[str, list[Path]]:
     """One class for each subfolder that holds recordings."""
-    if not folder.is_dir():
+    if not os.path.isdir(folder):  # noqa: PTH112  (Path's own test raises for a long name, and quotes it)
         raise FfcacError(
-            f"{folder} is not a folder. Expected a folder with one subfolder of recordings for each class."
+            f"{shown(folder)} is not a folder. Expected a folder with one subfolder of recordings for each class."
         )
     subfolders = sorted(
         path for path in folder.iterdir() if path.is_dir() and not path.name.startswith((".", "@eaDir"))
@@ -56,34 +72,33 @@ def find_classes(folder: Path) -> dict[str, list[Path]]:
     return classes
 
 
-def decode(container: av.container.InputContainer, sample_rate: int, block_samples: int) -> Iterator[Float32]:
-    """The first sound track of an open file or stream, block by block."""
-    # Joined recordings can change their rate or channels midway, and each run then needs a resampler of its own.
-    for _, frames in groupby(container.decode(audio=0), lambda f: (f.sample_rate, f.format.name, f.layout.name)):
-        resampler = av.AudioResampler("flt", "mono", sample_rate, frame_size=block_samples)
-        for frame in frames:
-            frame.pts = None  # a gap in the time stamps must not stop the resampler
-            yield from (block.to_ndarray()[0] for block in resampler.resample(frame))
-        yield from (block.to_ndarray()[0] for block in resampler.resample(None))
-
-
-def stream_file(path: Path, sample_rate: int) -> Iterator[Float32]:
-    """A file of any length, in constant memory."""
-    empty = True
+def file_chunks(path: Path, channel: int | None = None) -> Iterator[Chunk]:
+    """A file of any length, in constant memory. A damaged one gives all that can be decoded, and one warning."""
+    damage: set[str] = set()
+    seconds = 0.0
     try:
-        # WAV is read three times as fast in packets of this size.
-        with av.open(f"file:{path}", options={"max_size": "32768"}, metadata_errors="ignore") as container:
-            if not container.streams.audio:
-                raise FfcacError(f"{path} has no sound track.")
-            for block in decode(container, sample_rate, 8 * sample_rate):
-                if not np.isfinite(block).all():
-                    raise FfcacError(f"{path} is damaged: some of its samples are not numbers.")
-                empty = False
-                yield block
-    except av.FFmpegError as error:
-        raise FfcacError(f"{path} could not be read as audio: {error.strerror}.") from error
-    if empty:
-        raise FfcacError(f"{path} is empty: it has no samples.")
+        for chunk in _decode_file(path, channel, damage):
+            seconds += chunk.seconds
+            yield chunk
+    except (av.FFmpegError, OSError) as error:
+        if not seconds:
+            raise FfcacError(f"{path} could not be read as audio: {error.strerror}.") from error
+        damage.add(f"reading stopped early ({error.strerror})")
+    if not seconds:
+        raise FfcacError(
+            f"{path} is damaged: none of it can be decoded." if damage else f"{path} is empty: it has no samples."
+        )
+    if seconds < SHORTEST_SECONDS:
+        raise FfcacError(f"{path} is too short: it lasts {1000 * seconds:.2g} ms.")
+    if damage:
+        logger.warning(
+            "%s is damaged: %s. The %.1f s that could be read are used.", path, ", and ".join(sorted(damage)), seconds
+        )
+
+
+def stream_file(path: Path, sample_rate: int, channel: int | None = None) -> Iterator[Float32]:
+    """A file as mono samples at one rate, a few seconds at a time."""
+    return at_rate(file_chunks(path, channel), sample_rate)
 
 
 def read_clip(path: Path, sample_rate: int) -> Float32:
@@ -95,3 +110,34 @@ def read_clip(path: Path, sample_rate: int) -> Float32:
         if samples > MAX_CLIP_SECONDS * sample_rate:
             raise FfcacError(f"{path} is longer than {MAX_CLIP_SECONDS // 60} minutes. Cut it into clips.")
     return np.concatenate(blocks)
+
+
+def _decode_file(path: Path, channel: int | None, damage: set[str]) -> Iterator[Chunk]:
+    """Adds to `damage` a few words on each kind that it meets."""
+    _check_exists(path)
+    options = dict(OPTIONS)
+    if path.is_file():  # and not a named pipe, which can be read only once
+        with path.open("rb") as file:
+            if file.read(16).startswith(PLAYLIST_STARTS):
+                raise FfcacError(f"{path} is a playlist, not a recording. Give the recordings that it lists.")
+            fault = header_fault(file)
+        if fault == "stale":
+            options["ignore_length"] = "1"
+        if fault:
+            damage.add("its header gives the wrong length")
+    with open_container(f"file:{path}", options) as container:
+        if problem := track_problem(container):
+            raise FfcacError(f"{path} {problem}.")
+        yield from decode(
+            container, str(path), CHUNK_SECONDS, channel, lambda: damage.add("part of it cannot be decoded")
+        )
+
+
+def _check_exists(path: Path) -> None:
+    if is_like_a_url(path) and not os.path.exists(path):  # noqa: PTH110  (as in `find_classes`)
+        raise FfcacError(
+            "One of the paths does not exist, and is not shown because it looks like a URL with a password. "
+            "Only `listen` takes URLs, written as in rtsp://user:password@host/path."
+        )
+    if not path.exists():
+        raise FfcacError(f"{path} does not exist.")

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import soundfile
 
+from edge_ffcac.runtime.audio.activity import is_silent as is_silent
 from edge_ffcac.runtime.audio.resample import Resampler
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.types import Float32
 
 MAX_STORED_SAMPLES = 1 << 22  # several times the longest shot, at any rate
-SILENCE = 1e-5  # less than one step of 16-bit audio
+PEAK = 30000  # of 32767; part of every recording's name, so it must not change
 
 
 @dataclass(frozen=True)
@@ -32,14 +33,10 @@ class Recording:
         return cls(hashlib.sha256(pcm.tobytes()).hexdigest(), len(pcm) / sample_rate, buffer.getvalue())
 
 
-def is_silent(samples: Float32) -> bool:
-    return not len(samples) or bool(np.ptp(samples) < SILENCE)
-
-
 def to_pcm(samples: Float32) -> tuple[np.ndarray, float]:
     """16-bit samples with no DC offset, and the size of one step."""
     centred = samples.astype(np.float64) - samples.mean(dtype=np.float64)
-    step = max(float(np.abs(centred).max()), 1e-30) / 30000
+    step = max(float(np.abs(centred).max()), 1e-30) / PEAK
     return np.round(centred / step).astype("<i2"), step
 
 

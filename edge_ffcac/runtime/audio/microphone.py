@@ -6,19 +6,29 @@ import select
 import subprocess
 import sys
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from edge_ffcac.runtime.audio.resample import Resampler
+import edge_ffcac
+from edge_ffcac.runtime.audio import portaudio_child
+from edge_ffcac.runtime.audio.activity import is_silent, level_db
+from edge_ffcac.runtime.audio.addresses import shown
+from edge_ffcac.runtime.audio.channels import ChannelPicker
+from edge_ffcac.runtime.audio.faults import CLIPPING_ADVICE, is_clipped
+from edge_ffcac.runtime.audio.resample import Chunk, Resampler, join
 from edge_ffcac.runtime.audio.sources import STALL_SECONDS, Source, SourceLost
-from edge_ffcac.runtime.errors import FfcacError, import_extra
+from edge_ffcac.runtime.errors import FfcacError, needs_extra
 from edge_ffcac.runtime.types import Float32
 
 START_SECONDS = 20.0  # PortAudio opens every device in turn, which is slow on a small board
+PLAY_RATE = 48000  # an output with no sound server before it may take no lower rate
+CHECK_SECONDS = 1.0
+SOUND_CARDS = Path("/proc/asound/cards")
 
 
 @dataclass(frozen=True)
@@ -29,27 +39,62 @@ class MicrophoneInfo:
     default: bool
 
 
+@dataclass(frozen=True)
+class MicrophoneCheck:
+    name: str
+    level_db: float
+    problem: Literal["silent", "clipping"] | None = None
+    advice: str | None = None
+
+
 class Microphone(Source):
-    """The microphone whose name holds `device`, or the default one, at any rate and channel count."""
+    """The microphone whose name holds `device`. With none, the default one or, if that is silent, one with sound."""
 
     kind = "microphone"
-    block_seconds = 0.25  # waking up costs more than the work, so blocks are as long as a prompt event allows
+    chunk_seconds = 0.25  # waking up costs more than the work, so chunks are as long as a prompt event allows
 
-    def __init__(self, name: str = "mic", device: str | None = None, timeout: float = STALL_SECONDS) -> None:
-        import_extra("pyaudio", "mic")
-        super().__init__(name, device or "the default microphone", timeout)
+    def __init__(
+        self, name: str = "mic", device: str | None = None, timeout: float = STALL_SECONDS, channel: int | None = None
+    ) -> None:
+        _check_installed()
+        super().__init__(name, shown(device or "the default microphone"), timeout, channel)
         self._device = device or ""
 
-    def blocks(self, sample_rate: int) -> Generator[Float32, None, None]:
-        with _portaudio("record", self._device, str(self.block_seconds)) as pipe:
+    def chunks(self) -> Generator[Chunk, None, None]:
+        # While the choice is open and has given only zeros, a card that is plugged in later deserves a look.
+        cards = None if self._device else _sound_cards()
+        with _portaudio("record", self._device, str(self.chunk_seconds), str(self.channel or 0)) as pipe:
             answer = _read_answer(pipe, START_SECONDS)
             device = answer["device"]
-            self.origin = device["name"]
-            resampler = Resampler(device["sample_rate"], sample_rate)
-            mix = np.full(device["channels"], 1 / device["channels"], np.float32)
+            self.origin, sample_rate, channels = device["name"], device["sample_rate"], device["channels"]
+            picker = ChannelPicker(f"the microphone '{self.origin}'", sample_rate, channels, self.channel)
             while True:
-                data = _read(pipe, 4 * len(mix) * answer["frames"], self.timeout)
-                yield resampler.convert(np.frombuffer(data, np.float32).reshape(-1, len(mix)) @ mix)
+                data = _read(pipe, 4 * channels * answer["frames"], self.timeout)
+                samples = picker.pick(np.frombuffer(data, np.float32).reshape(-1, channels))
+                if cards is not None and not is_silent(samples):
+                    cards = None
+                if cards is not None and cards != _sound_cards():
+                    raise SourceLost("the sound cards changed")
+                yield Chunk(samples, sample_rate)
+
+
+def check_microphone(device: str | None = None, channel: int | None = None) -> MicrophoneCheck:
+    """Record a second from the microphone that `listen` would take, and judge it."""
+    microphone = Microphone(device=device, channel=channel)
+    count = round(CHECK_SECONDS / microphone.chunk_seconds)
+    try:
+        with closing(microphone.chunks()) as chunks:
+            # The first chunk often holds the pop of switching on.
+            samples = join([chunk.samples for chunk in islice(chunks, 1, 1 + count)])
+    except SourceLost as error:
+        raise FfcacError(f"The microphone could not be opened: {error}.") from error
+    name, level = microphone.origin, level_db(samples)
+    if is_silent(samples):
+        advice = "Unmute it (see `alsamixer`), or give --device a name from `edge-ffcac devices`."
+        return MicrophoneCheck(name, level, "silent", advice)
+    if is_clipped(samples):
+        return MicrophoneCheck(name, level, "clipping", CLIPPING_ADVICE)
+    return MicrophoneCheck(name, level)
 
 
 def microphones() -> list[MicrophoneInfo]:
@@ -64,25 +109,34 @@ def microphones() -> list[MicrophoneInfo]:
 
 def play(samples: Float32, sample_rate: int) -> None:
     """Play mono samples on the default output, and return when they have sounded."""
-    rate = 48000  # an output with no sound server before it may take no lower rate
     padded = np.concatenate([samples, np.zeros(sample_rate // 4)]).astype(np.float32)  # drivers cut the end short
+    data = Resampler(sample_rate, PLAY_RATE).convert(padded).tobytes()
     try:
-        with _portaudio("play", str(rate), data=Resampler(sample_rate, rate).convert(padded).tobytes()) as pipe:
+        with _portaudio("play", str(PLAY_RATE), data=data) as pipe:
             _read_answer(pipe, START_SECONDS + len(padded) / sample_rate)
     except SourceLost as error:
         raise FfcacError(f"The sound could not be played: {error}. Is there a loudspeaker?") from error
 
 
+def _check_installed() -> None:
+    with needs_extra("mic"):
+        import pyaudio  # noqa: F401
+
+
+def _sound_cards() -> str:
+    return SOUND_CARDS.read_text(errors="replace") if SOUND_CARDS.exists() else ""
+
+
 @contextmanager
 def _portaudio(task: str, *arguments: str, data: bytes = b"") -> Iterator[int]:
     """Run one task of `portaudio_child.py`, and yield the descriptor that it writes to."""
-    import_extra("pyaudio", "mic")
+    _check_installed()
     child = subprocess.Popen(
-        [sys.executable, "-m", "edge_ffcac.runtime.audio.portaudio_child", task, *arguments],
+        [sys.executable, "-m", portaudio_child.__name__, task, *arguments],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        cwd=Path(__file__).parents[3],  # -m imports from the working folder, which must not be the user's
+        cwd=Path(edge_ffcac.__file__).parents[1],  # -m imports from the working folder, which must not be the user's
         start_new_session=True,  # Ctrl-C is for the parent
     )
     assert child.stdin and child.stdout

@@ -7,12 +7,22 @@ It answers with one line of JSON on standard output. `record` follows that with 
 """
 
 import json
+import math
 import re
 import sys
+import time
+from array import array
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from typing import Any
+
+from edge_ffcac.runtime.audio.addresses import shown
 
 PREFERRED_RATE = 48000  # what most hardware runs at, so that ALSA's own poor resampler stays out of the way
 MOST_REAL_CHANNELS = 16  # a sound server claims 32 or more, and mixes down to whatever is asked of it
+SERVER_CHANNELS = 2  # asked for one, it would average a pair of microphones, whose sound can cancel
+PROBE_SECONDS = 0.5  # a card can give zeros for a moment as it starts
+SEARCH_SECONDS = 3.0  # for a card with sound; a Jetson lists twenty ports that have none
 
 Device = dict[str, Any]
 
@@ -35,16 +45,24 @@ def choose(devices: list[Device], wanted: str) -> Device:
     names = ", ".join(f"'{device['name']}'" for device in matches or devices)
     if matches:
         raise LookupError(f"'{wanted}' fits several microphones, so give more of the name: {names}")
-    raise LookupError(f"no free microphone has '{wanted}' in its name; there is {names}")
+    raise LookupError(f"no free microphone has '{shown(wanted)}' in its name; there is {names}")
 
 
-def _inputs(audio: Any) -> list[Device]:
+def search_order(devices: list[Device]) -> list[Device]:
+    """The default, then real cards, then ALSA's other names for them, and last a Jetson's own ports (APE)."""
+    default = choose(devices, "")
+    return sorted(
+        devices, key=lambda device: (device is not default, " APE" in device["name"], "(hw:" not in device["name"])
+    )
+
+
+def _inputs(audio: Any, server_channels: int = SERVER_CHANNELS) -> list[Device]:
     default = audio.get_default_host_api_info()["defaultInputDevice"]
     return [
         {
             "index": info["index"],
             "name": info["name"],
-            "channels": info["maxInputChannels"] if info["maxInputChannels"] <= MOST_REAL_CHANNELS else 1,
+            "channels": info["maxInputChannels"] if info["maxInputChannels"] <= MOST_REAL_CHANNELS else server_channels,
             "sample_rate": round(info["defaultSampleRate"]),
             "default": info["index"] == default,
         }
@@ -57,26 +75,70 @@ def _answer(**record: Any) -> None:
     print(json.dumps(record), flush=True)  # noqa: T201
 
 
-def _record(audio: Any, sample_format: int, wanted: str, block_seconds: float) -> None:
-    device = choose(_inputs(audio), wanted)
-    try:
-        audio.is_format_supported(PREFERRED_RATE, device["index"], device["channels"], sample_format)
-        device["sample_rate"] = PREFERRED_RATE
-    except ValueError:
-        pass
-    frames = round(block_seconds * device["sample_rate"])
-    stream = audio.open(
-        rate=device["sample_rate"],
-        channels=device["channels"],
-        format=sample_format,
-        input=True,
-        input_device_index=device["index"],
-        frames_per_buffer=frames,
-    )
-    _answer(device=device, frames=frames)
-    while True:
-        sys.stdout.buffer.write(stream.read(frames, exception_on_overflow=False))
-        sys.stdout.buffer.flush()
+class Capture:
+    """An open microphone."""
+
+    def __init__(self, audio: Any, sample_format: int, device: Device, chunk_seconds: float) -> None:
+        with suppress(ValueError):
+            audio.is_format_supported(PREFERRED_RATE, device["index"], device["channels"], sample_format)
+            device["sample_rate"] = PREFERRED_RATE
+        self.device = device
+        self.frames = round(chunk_seconds * device["sample_rate"])
+        self._unsent: list[bytes] = []
+        self._stream = audio.open(
+            rate=device["sample_rate"],
+            channels=device["channels"],
+            format=sample_format,
+            input=True,
+            input_device_index=device["index"],
+            frames_per_buffer=self.frames,
+        )
+
+    def has_sound(self) -> bool:
+        """Reads until a sample differs from the first of its channel. What it reads is still sent."""
+        while len(self._unsent) * self.frames < PROBE_SECONDS * self.device["sample_rate"]:
+            self._unsent.append(data := self._read())
+            samples = array("f", data)
+            if samples != samples[: self.device["channels"]] * self.frames:
+                return True
+        return False
+
+    def send(self) -> None:
+        _answer(device=self.device, frames=self.frames)
+        while True:
+            sys.stdout.buffer.write(self._unsent.pop(0) if self._unsent else self._read())
+            sys.stdout.buffer.flush()
+
+    def close(self) -> None:
+        self._stream.close()
+
+    def _read(self) -> bytes:
+        return bytes(self._stream.read(self.frames, exception_on_overflow=False))
+
+
+def _first_with_sound(devices: list[Device], open_device: Callable[[Device], Capture]) -> Capture | None:
+    deadline = math.inf
+    for device in search_order(devices):
+        with suppress(OSError), ExitStack() as cleanup:
+            capture = open_device(device)
+            cleanup.callback(capture.close)
+            if capture.has_sound():
+                cleanup.pop_all()
+                return capture
+        # Counted from the end of the default's turn, since a port with no clock takes ten seconds to fail.
+        deadline = min(deadline, time.monotonic() + SEARCH_SECONDS)
+        if time.monotonic() >= deadline:
+            break
+    return None
+
+
+def _record(audio: Any, sample_format: int, wanted: str, chunk_seconds: float, channel: int) -> None:
+    def open_device(device: Device) -> Capture:
+        return Capture(audio, sample_format, device, chunk_seconds)
+
+    devices = _inputs(audio, max(SERVER_CHANNELS, channel + 1))
+    found = _first_with_sound(devices, open_device) if not wanted and len(devices) > 1 else None
+    (found or open_device(choose(devices, wanted))).send()
 
 
 def _play(audio: Any, sample_format: int, sample_rate: int) -> None:
@@ -92,7 +154,7 @@ def main(task: str, *arguments: str) -> None:
     try:
         audio = pyaudio.PyAudio()
         if task == "record":
-            _record(audio, pyaudio.paFloat32, arguments[0], float(arguments[1]))
+            _record(audio, pyaudio.paFloat32, arguments[0], float(arguments[1]), int(arguments[2]))
         elif task == "play":
             _play(audio, pyaudio.paFloat32, int(arguments[0]))
         else:

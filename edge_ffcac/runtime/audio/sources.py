@@ -1,26 +1,23 @@
-"""Where sound comes from: files, standard input and network streams. Microphones are in `microphone.py`."""
+"""Where sound comes from, and the two local kinds. The others are in `stream.py` and `microphone.py`."""
 
 import os
-import re
-import ssl
 import struct
 from abc import ABC, abstractmethod
 from collections.abc import Generator
+from contextlib import closing
 from pathlib import Path
 
-import av
 import numpy as np
 
-from edge_ffcac.runtime.audio.decode import decode, stream_file
-from edge_ffcac.runtime.audio.resample import Resampler
+from edge_ffcac.runtime.audio.addresses import public_address as public_address
+from edge_ffcac.runtime.audio.decode import file_chunks
+from edge_ffcac.runtime.audio.resample import Chunk, at_rate
+from edge_ffcac.runtime.audio.sound import ArrayReader
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.types import Float32
 
-STALL_SECONDS = 3.5
-CONNECT_SECONDS = 10.0
+STALL_SECONDS = 3.5  # longer than a hiccup of Wi-Fi, and short enough that an open event soon ends
 PIPE_RATE = 16000
-STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "tcp", "udp")
-LARGEST_DOWNLOAD = 2**29  # cameras announce an endless stream as a file of a gigabyte or more
+PIPE_READ_BYTES = 1 << 18
 
 
 class SourceLost(Exception):
@@ -28,32 +25,37 @@ class SourceLost(Exception):
 
 
 class Source(ABC):
-    """One named supply of sound."""
+    """One named supply of sound. Of several channels it gives `channel` or, with None, the first that is alive."""
 
     kind: str
     endless = True
     """It runs in real time: it is reopened when it fails, and what cannot be heard in time is dropped."""
 
-    def __init__(self, name: str, origin: str, timeout: float = STALL_SECONDS) -> None:
+    def __init__(self, name: str, origin: str, timeout: float = STALL_SECONDS, channel: int | None = None) -> None:
         self.name = name
         self.origin = origin  # for people, so never with a password
         self.timeout = timeout
+        self.channel = channel
 
     @abstractmethod
-    def blocks(self, sample_rate: int) -> Generator[Float32, None, None]:
-        """Open it and yield mono samples. Raises `SourceLost` if it is worth opening again, else `FfcacError`."""
+    def chunks(self) -> Generator[Chunk, None, None]:
+        """Open it and yield its sound. Raises `SourceLost` if it is worth opening again, else `FfcacError`."""
+
+    def blocks(self, sample_rate: int) -> Generator[np.ndarray, None, None]:
+        with closing(self.chunks()) as chunks:
+            yield from at_rate(chunks, sample_rate)
 
 
 class File(Source):
     kind = "file"
     endless = False
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(str(path), str(path))
+    def __init__(self, path: Path, channel: int | None = None) -> None:
+        super().__init__(str(path), str(path), channel=channel)
         self._path = path
 
-    def blocks(self, sample_rate: int) -> Generator[Float32, None, None]:
-        yield from stream_file(self._path, sample_rate)
+    def chunks(self) -> Generator[Chunk, None, None]:
+        yield from file_chunks(self._path, self.channel)
 
 
 class StandardInput(Source):
@@ -62,65 +64,25 @@ class StandardInput(Source):
     kind = "stdin"
     endless = False
 
-    def __init__(self) -> None:
+    def __init__(self, channel: int | None = None) -> None:
         if os.isatty(0):
             raise FfcacError(
                 "'-' reads 16 kHz mono s16le samples from a pipe, but standard input is a terminal. "
                 "Try: arecord -r 16000 -f S16_LE -t raw | edge-ffcac listen -"
             )
+        if channel:
+            raise FfcacError(f"There is no channel {channel} in standard input, which has only channel 0.")
         super().__init__("stdin", "standard input")
 
-    def blocks(self, sample_rate: int) -> Generator[Float32, None, None]:
-        resampler = Resampler(PIPE_RATE, sample_rate)
+    def chunks(self) -> Generator[Chunk, None, None]:
+        reader = ArrayReader(PIPE_RATE)
         pending, first = b"", True
-        while data := os.read(0, 1 << 18):
+        while data := os.read(0, PIPE_READ_BYTES):
             pending += _without_header(data) if first else data
             first = False
             if count := len(pending) // 2:
-                yield resampler.convert(np.divide(np.frombuffer(pending, "<i2", count), 32768, dtype=np.float32))
+                yield reader.read(np.frombuffer(pending, "<i2", count))
                 pending = pending[2 * count :]
-
-
-class Stream(Source):
-    """A camera or other network stream. A URL that turns out to be a whole file is heard once, like a file."""
-
-    kind = "stream"
-
-    def __init__(self, url: str, name: str | None = None, timeout: float = STALL_SECONDS, verify: bool = True) -> None:
-        scheme, separator, rest = url.partition("://")
-        if not separator or scheme.lower() not in STREAM_SCHEMES:
-            raise FfcacError(f"A stream's URL must start with one of {', '.join(f'{s}://' for s in STREAM_SCHEMES)}.")
-        origin = public_address(url)
-        super().__init__(name or origin.partition("://")[2], origin, timeout)
-        self._url = f"{scheme.lower()}://{rest}"
-        self._verify = verify
-
-    def blocks(self, sample_rate: int) -> Generator[Float32, None, None]:
-        options = {
-            "rtsp_transport": "tcp",
-            "allowed_media_types": "audio",
-            "analyzeduration": "500000",  # microseconds; by default, five seconds pass before the first sample
-            "probesize": "32768",
-            "max_size": "4096",  # of a WAV packet
-            "tls_verify": str(int(self._verify)),
-        }
-        if authorities := ssl.get_default_verify_paths().cafile:
-            options["ca_file"] = authorities  # the FFmpeg inside PyAV's wheel does not know where this system has them
-        timeouts = (max(CONNECT_SECONDS, self.timeout), self.timeout)
-        try:
-            with av.open(self._url, options=options, timeout=timeouts, metadata_errors="ignore") as container:
-                if not container.streams.audio:
-                    raise SourceLost("the stream has no sound track")
-                self.endless = not (container.duration and 0 < (container.size or 0) < LARGEST_DOWNLOAD)
-                for block in decode(container, sample_rate, sample_rate // 10):
-                    yield np.nan_to_num(block, posinf=0.0, neginf=0.0)
-        # From None, because FFmpeg's errors quote the whole URL.
-        except av.ExitError:
-            raise SourceLost("the stream stalled") from None
-        except av.FFmpegError as error:
-            raise SourceLost(error.strerror) from None
-        if self.endless:
-            raise SourceLost("the stream ended")
 
 
 def _without_header(data: bytes) -> bytes:
@@ -133,11 +95,3 @@ def _without_header(data: bytes) -> bytes:
             "Give the file's path, or convert it on the way: ffmpeg -i FILE -ar 16000 -ac 1 -f s16le -"
         )
     return data.partition(b"data")[2][4:]
-
-
-def public_address(url: str) -> str:
-    """The scheme, host and port alone: cameras and webhooks also put passwords in the path and the query."""
-    scheme, _, rest = url.partition("://")
-    authority, *later = re.split(r"[/?#]", rest)
-    # An @ further on means a password with an unescaped / ? or #, and then no part is known to be public.
-    return f"{scheme}://{'(hidden)' if '@' in ''.join(later) else authority.rpartition('@')[2]}"

@@ -2,20 +2,22 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
-from edge_ffcac.runtime.audio.activity import pieces
-from edge_ffcac.runtime.audio.flac import is_silent
+from edge_ffcac.runtime.audio.activity import is_silent, pieces
+from edge_ffcac.runtime.audio.sound import AnySound, blocks_of
 from edge_ffcac.runtime.embedding.clips import embed_clip
 from edge_ffcac.runtime.embedding.extractor import Extractor
-from edge_ffcac.runtime.enrollment.add import Sound, blocks_of
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.host.parallel import on_every_core
 from edge_ffcac.runtime.learning.classifier import Model
 from edge_ffcac.runtime.types import Float32
 
-STRETCH_SECONDS = 6
+Given = TypeVar("Given", bound=AnySound)
+
+STRETCH_SECONDS = 6  # a clip of the usual 5 s stays whole, and a sound in a long recording is not averaged away
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Classification:
     scores: dict[str, float]  # every class, the highest first
 
 
-def embed_sound(extractor: Extractor, sound: Sound) -> Float32:
+def embed_sound(extractor: Extractor, sound: AnySound) -> Float32:
     """(stretches, width). A clip is one stretch, and silence embeds as zero."""
     manifest = extractor.manifest
     length = max(STRETCH_SECONDS * manifest.sample_rate, 2 * manifest.window_samples)
@@ -35,7 +37,7 @@ def embed_sound(extractor: Extractor, sound: Sound) -> Float32:
     )
 
 
-def classify(extractor: Extractor, model: Model, sound: Sound) -> Classification:
+def classify(extractor: Extractor, model: Model, sound: AnySound) -> Classification:
     """In a long recording, each class has the score of its best stretch."""
     scores = model.classifier.scores(embed_sound(extractor, sound)).max(axis=0).tolist()
     ranked = sorted(zip(scores, model.classes, strict=True), key=lambda pair: -pair[0])
@@ -45,9 +47,9 @@ def classify(extractor: Extractor, model: Model, sound: Sound) -> Classification
 
 
 def classify_each(
-    classify_one: Callable[[Sound], Classification], sounds: Iterable[Sound]
+    classify_one: Callable[[Given], Classification], sounds: Iterable[Given]
 ) -> Iterator[Classification | FfcacError]:
-    def attempt(sound: Sound) -> Classification | FfcacError:
+    def attempt(sound: Given) -> Classification | FfcacError:
         try:
             return classify_one(sound)
         except FfcacError as error:

@@ -20,7 +20,7 @@ class OwnRecorder(Guide):
         sample_rate = home.extractor.manifest.sample_rate
         super().__init__(sample_rate, **plan)
         microphone = Microphone(device=device)
-        microphone.block_seconds = 0.1  # for a lively meter
+        microphone.chunk_seconds = 0.1  # for a lively meter
         self._home = home
         self._blocks = microphone.blocks(sample_rate)
         try:
