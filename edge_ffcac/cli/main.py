@@ -9,6 +9,7 @@ import typer
 
 from edge_ffcac.cli.commands import backup, classes, diagnose, enroll, evaluate, events, extractor, listen, train
 from edge_ffcac.cli.options import say
+from edge_ffcac.runtime.audio.addresses import shown
 from edge_ffcac.runtime.errors import FfcacError
 
 app = typer.Typer(
@@ -58,5 +59,6 @@ def main() -> None:
         say(f"Error: {error}")
         sys.exit(1)
     except OSError as error:
-        say(f"Error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}.")
+        place = f"{shown(error.filename)}: " if error.filename else ""
+        say(f"Error: {place}{error.strerror or error}.")
         sys.exit(1)

@@ -2,10 +2,11 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
 from edge_ffcac.runtime.events import Event
+from edge_ffcac.runtime.learning.classifier import ClassInfo
 
 Item = TypeVar("Item")
 
@@ -81,6 +82,10 @@ class Output:
 
     def source_changed(self, source: str, heard: bool) -> None:
         """A source began or ceased to be heard."""
+
+    def set_classes(self, classes: Sequence[ClassInfo]) -> None:
+        """Called at the start, and then every few seconds."""
+        self.set_labels([info.label for info in classes])
 
     def set_labels(self, labels: list[str]) -> None:
         """Called at the start, and then every few seconds."""

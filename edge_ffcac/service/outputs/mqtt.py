@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
-from edge_ffcac.runtime.audio.sources import public_address
+from edge_ffcac.runtime.audio.addresses import public_address
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.events import Event
 from edge_ffcac.service.config import MqttConfig

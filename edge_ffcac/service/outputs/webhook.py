@@ -7,7 +7,7 @@ from typing import Any
 
 import aiohttp
 
-from edge_ffcac.runtime.audio.sources import public_address
+from edge_ffcac.runtime.audio.addresses import public_address
 from edge_ffcac.runtime.events import Event
 from edge_ffcac.service.config import WebhookConfig
 from edge_ffcac.service.outputs.base import Outbox, Output
