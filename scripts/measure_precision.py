@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from edge_ffcac.data.dataset import read_dataset
-from edge_ffcac.data.splits import Lesson, shuffled
+from edge_ffcac.data.splits import ClassSplit, shuffled
 from edge_ffcac.evaluation.classifiers import Device
 from edge_ffcac.evaluation.embeddings import Embeddings
 from edge_ffcac.evaluation.protocol import Protocol, plan_draws
@@ -42,15 +42,15 @@ def open_kinds(paths: list[Path], one_window: bool) -> dict[str, Embeddings]:
     return kinds
 
 
-def credit(orders: list[list[Lesson]], enroll: Embeddings, tests: dict[str, Embeddings]) -> dict[str, np.ndarray]:
+def credit(orders: list[list[ClassSplit]], enroll: Embeddings, tests: dict[str, Embeddings]) -> dict[str, np.ndarray]:
     """For each kind of test graph, what each test clip adds to AA, in points."""
-    clips = [clip for lesson in orders[0] for clip in lesson.tests]
-    labels = np.array([lesson.label for lesson in orders[0] for _ in lesson.tests])
+    clips = [clip for split in orders[0] for clip in split.tests]
+    labels = np.array([split.label for split in orders[0] for _ in split.tests])
     credits = {kind: np.zeros(len(clips)) for kind in tests}
-    for lessons in orders:
-        device, starts = Device(enroll, np.random.default_rng(0)), range(0, len(lessons), WAYS)
+    for splits in orders:
+        device, starts = Device(enroll, np.random.default_rng(0)), range(0, len(splits), WAYS)
         for start in starts:
-            score = device.learn(lessons[start : start + WAYS])
+            score = device.learn(splits[start : start + WAYS])
             asked = np.isin(labels, device.labels)
             for kind, test in tests.items():
                 right = np.array(device.labels)[score(test.clips(clips)).argmax(axis=1)] == labels
@@ -71,12 +71,12 @@ def main() -> None:
     for data in options.data:
         rng = np.random.default_rng(0)
         (sessions,), _ = plan_draws(read_dataset(data), Protocol(classes=options.classes), {}, [0])
-        drawn = [lesson for session in sessions for lesson in session]
-        lessons = [dataclasses.replace(each, tests=shuffled(each.tests, rng)[: options.tests]) for each in drawn]
-        orders = [shuffled(lessons, rng) for _ in range(options.orders)]
+        drawn = [split for session in sessions for split in session]
+        splits = [dataclasses.replace(each, tests=shuffled(each.tests, rng)[: options.tests]) for each in drawn]
+        orders = [shuffled(splits, rng) for _ in range(options.orders)]
         crossed = credit(orders, kinds["fp32"], kinds)
         reference = crossed.pop("fp32")
-        print(f"{data.name}: {len(lessons)} classes, {len(reference)} test clips, FP32 AA {reference.sum():.2f}")
+        print(f"{data.name}: {len(splits)} classes, {len(reference)} test clips, FP32 AA {reference.sum():.2f}")
         for kind in crossed:
             own = credit(orders, kinds[kind], {kind: kinds[kind]})[kind]
             for enrolled, points in ((kind, own), ("fp32", crossed[kind])):

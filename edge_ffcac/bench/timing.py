@@ -6,8 +6,10 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +20,7 @@ from edge_ffcac.runtime.home import Home
 from edge_ffcac.runtime.types import Float32
 
 COMMAND = (sys.executable, "-m", "edge_ffcac")
-STAGE_SECONDS = 0.3
+STAGE_SECONDS = 0.3  # of repeats of each stage, to take the median of
 
 
 @dataclass(frozen=True)
@@ -68,17 +70,20 @@ def stage_milliseconds(home: Home, window: Float32) -> dict[str, float]:
     extractor, model = home.extractor, home.store.snapshot().model
     manifest, times = extractor.manifest, {}
     for index, block in enumerate(manifest.blocks):
-        views, windows = [Frames(view, manifest.hop_samples) for view in block.views], iter(range(sys.maxsize))
-
-        def front_end(views: list[Frames] = views, windows: Callable[[], int] = windows.__next__) -> Float32:
-            number = windows()
-            return np.array([[frames.view.compress(frames.energies(number, window)) for frames in views]])
-
+        front_end = partial(
+            _next_spectra, [Frames(view, manifest.hop_samples) for view in block.views], count(), window
+        )
         times[f"{block.name} front end"] = _median_milliseconds(front_end)
         times[f"{block.name} graph"] = _median_milliseconds(extractor.embed_block, index, front_end())
     if model:
         times["classifier"] = _median_milliseconds(model.classifier.scores, extractor.embed(window[None]))
     return times
+
+
+def _next_spectra(views: list[Frames], numbers: Iterator[int], window: Float32) -> Float32:
+    """Each call passes for the next window of a stream, which shares half of its frames with the last."""
+    number = next(numbers)
+    return np.array([[frames.view.compress(frames.energies(number, window)) for frames in views]])
 
 
 def _median_milliseconds(work: Callable[..., object], *arguments: object) -> float:

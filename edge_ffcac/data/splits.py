@@ -12,17 +12,19 @@ from edge_ffcac.data.seeds import Stream, seeded
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.labels import label_key
 
-Trained = Mapping[str, Sequence[str]]
+TrainedClips = Mapping[str, Sequence[str]]
 """What an extractor was trained on: the digests of each class's clips."""
 
 Item = TypeVar("Item")
+
+MOST_NAMED = 10  # classes in one warning
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """One class in one draw."""
+class ClassSplit:
+    """One class in one draw: the clips that teach it, and those that test it."""
 
     label: str
     shots: list[Clip]
@@ -30,7 +32,7 @@ class Lesson:
 
 
 def choose_base(
-    dataset: Dataset, classes: int | None, shots: int | None, holdout: float, ordered: bool, seed: int
+    dataset: Dataset, *, classes: int | None, shots: int | None, holdout: float, ordered: bool, seed: int
 ) -> dict[str, list[Clip]]:
     """The clips to train on: `shots` of each class, or all but a share of its groups if it has no test split."""
     rng = seeded(seed, Stream.BASE_SESSION)
@@ -49,7 +51,7 @@ def choose_base(
     return base
 
 
-def sort_classes(dataset: Dataset, trained: Trained, shots: int) -> tuple[dict[str, list[Clip]], list[str]]:
+def sort_classes(dataset: Dataset, trained: TrainedClips, shots: int) -> tuple[dict[str, list[Clip]], list[str]]:
     """The classes that were trained on, each with the clips that were, and the labels that may count as novel."""
     keys = {label_key(label): set(digests) for label, digests in trained.items()}
     digests = {digest for clips in trained.values() for digest in clips}
@@ -67,18 +69,19 @@ def sort_classes(dataset: Dataset, trained: Trained, shots: int) -> tuple[dict[s
     return base, _with_enough(dataset, novel, shots, tested=True)
 
 
-def draw_lessons(
-    dataset: Dataset, labels: Mapping[str, list[Clip]], shots: int, trained: Trained, rng: np.random.Generator
-) -> list[Lesson]:
-    """A lesson for each label, with the clips given for it as its shots or, given none, with drawn ones."""
+def split_classes(
+    dataset: Dataset, labels: Mapping[str, list[Clip]], shots: int, trained: TrainedClips, rng: np.random.Generator
+) -> list[ClassSplit]:
+    """A split for each label, with the clips given for it as its shots or, given none, with drawn ones."""
     digests = {digest for clips in trained.values() for digest in clips}
-    lessons = []
+    splits = []
     for label, given in labels.items():
         clips = dataset.classes[label]
         taught = given or _draw_shots(clips, shots, rng)
         heard = {clip.group for clip in taught} | {clip.group for clip in clips if clip.digest in digests}
-        lessons.append(Lesson(label, taught, [c for c in clips if c.split != "train" and c.group not in heard]))
-    return lessons
+        tests = [clip for clip in clips if clip.split != "train" and clip.group not in heard]
+        splits.append(ClassSplit(label, taught, tests))
+    return splits
 
 
 def shuffled(items: Sequence[Item], rng: np.random.Generator) -> list[Item]:
@@ -103,10 +106,13 @@ def _with_enough(dataset: Dataset, labels: Iterable[str], shots: int, tested: bo
     short: list[str] = []
     for label in labels:
         clips = dataset.classes[label]
-        groups, testable = _groups(clips).keys(), {clip.group for clip in clips if clip.split != "train"}
-        enough = len(groups) >= shots and (not tested or len(testable) > min(shots, len(testable & groups)))
+        teachable = _groups(clips).keys()
+        testable = {clip.group for clip in clips if clip.split != "train"}
+        always_left_to_test = len(testable) - min(shots, len(testable & teachable))
+        enough = len(teachable) >= shots and (always_left_to_test > 0 or not tested)
         (kept if enough else short).append(label)
     if short:
         need = f"{shots} shots from different groups{' and a clip to test' if tested else ''}"
-        log.warning("Left out, with too few clips for %s: %s%s", need, ", ".join(short[:10]), "..." * (len(short) > 10))
+        names = ", ".join(short[:MOST_NAMED]) + ("..." if len(short) > MOST_NAMED else "")
+        log.warning("Left out, with too few clips for %s: %s", need, names)
     return kept

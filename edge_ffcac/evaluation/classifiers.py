@@ -6,23 +6,24 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_ffcac.data.splits import Lesson
+from edge_ffcac.data.splits import ClassSplit
 from edge_ffcac.evaluation.embeddings import Embeddings
-from edge_ffcac.runtime.errors import import_extra
+from edge_ffcac.runtime.errors import needs_extra
 from edge_ffcac.runtime.learning.augment import class_rows
 from edge_ffcac.runtime.learning.fit import Learner
 from edge_ffcac.runtime.learning.ridge import Ridge
 from edge_ffcac.runtime.types import Float32, Float64
 
+# The code of Si et al. picks lambda among these, by fitting to this share of a session's shots.
 PENALTIES = 10.0 ** np.arange(-8, 9)
 FITTED_SHARE = 0.8
 
-Scorer = Callable[[Float32], NDArray[np.floating]]
+ScoreFunction = Callable[[Float32], NDArray[np.floating]]
 """(clips, width) to (clips, classes), with the classes in the order that they were learned."""
 
 
 class Incremental(Protocol):
-    def learn(self, session: Sequence[Lesson]) -> Scorer:
+    def learn(self, session: Sequence[ClassSplit]) -> ScoreFunction:
         """Add one session's classes. The clips of earlier sessions are not given again."""
 
 
@@ -34,11 +35,11 @@ class Device:
         self.learner = Learner(embeddings.extractor.manifest, embeddings.background)
         self.labels: list[str] = []
 
-    def learn(self, session: Sequence[Lesson]) -> Scorer:
-        for lesson in session:
-            self.labels.append(lesson.label)
-            for rows in class_rows(self.embeddings.shots(lesson.shots)):
-                self.learner.add(lesson.label, rows)
+    def learn(self, session: Sequence[ClassSplit]) -> ScoreFunction:
+        for split in session:
+            self.labels.append(split.label)
+            for rows in class_rows(self.embeddings.shots(split.shots)):
+                self.learner.add(split.label, rows)
         classifier = self.learner.fit()
         order = [classifier.labels.index(label) for label in self.labels]
         return lambda tests: classifier.scores(tests)[:, order]
@@ -51,12 +52,12 @@ class PaperRidge:
         self.embeddings, self.rng = embeddings, rng
         self.ridge = Ridge.empty(embeddings.extractor.manifest.width)
 
-    def learn(self, session: Sequence[Lesson]) -> Scorer:
-        classes = [self.embeddings.clips(lesson.shots) for lesson in session]
-        for lesson, rows in zip(session, classes, strict=True):
-            self.ridge.add(rows, lesson.label)
+    def learn(self, session: Sequence[ClassSplit]) -> ScoreFunction:
+        classes = [self.embeddings.clips(split.shots) for split in session]
+        for split, rows in zip(session, classes, strict=True):
+            self.ridge.add(rows, split.label)
         # A lambda below the rounding error of G would not make it invertible.
-        penalty = pick_penalty(classes, PENALTIES.clip(1e-12 * np.trace(self.ridge.gram)), self.rng)
+        penalty = holdout_penalty(classes, PENALTIES.clip(1e-12 * np.trace(self.ridge.gram)), self.rng)
         return cosine_scorer(self.ridge.solve(penalty).T)
 
 
@@ -67,8 +68,8 @@ class Prototypes:
         self.embeddings = embeddings
         self.means: list[Float32] = []
 
-    def learn(self, session: Sequence[Lesson]) -> Scorer:
-        self.means += [self.embeddings.clips(lesson.shots).mean(axis=0) for lesson in session]
+    def learn(self, session: Sequence[ClassSplit]) -> ScoreFunction:
+        self.means += [self.embeddings.clips(split.shots).mean(axis=0) for split in session]
         return cosine_scorer(np.stack(self.means))
 
 
@@ -77,11 +78,13 @@ class Linear:
 
     def __init__(self, embeddings: Embeddings, rng: np.random.Generator) -> None:
         self.embeddings = embeddings
-        self.refine = import_extra("edge_ffcac.evaluation.refinement", "export").refine
+        with needs_extra("export"):
+            from edge_ffcac.evaluation.refinement import refine
+        self.refine = refine
         self.prototypes = self.weights = np.empty((0, embeddings.extractor.manifest.width), np.float32)
 
-    def learn(self, session: Sequence[Lesson]) -> Scorer:
-        classes = [self.embeddings.clips(lesson.shots) for lesson in session]
+    def learn(self, session: Sequence[ClassSplit]) -> ScoreFunction:
+        classes = [self.embeddings.clips(split.shots) for split in session]
         means = np.stack([rows.mean(axis=0) for rows in classes])
         self.weights = np.vstack([self.weights, means])
         if len(self.prototypes):
@@ -98,7 +101,7 @@ CLASSIFIERS: dict[str, Callable[[Embeddings, np.random.Generator], Incremental]]
 }
 
 
-def cosine_scorer(weights: NDArray[np.floating]) -> Scorer:
+def cosine_scorer(weights: NDArray[np.floating]) -> ScoreFunction:
     """`weights` is (classes, width)."""
 
     def unit(rows: NDArray[np.floating]) -> NDArray[np.floating]:
@@ -107,16 +110,16 @@ def cosine_scorer(weights: NDArray[np.floating]) -> Scorer:
     return lambda tests: unit(tests) @ unit(weights).T
 
 
-def pick_penalty(classes: Sequence[Float32], penalties: Float64, rng: np.random.Generator) -> float:
+def holdout_penalty(classes: Sequence[Float32], penalties: Float64, rng: np.random.Generator) -> float:
     """The lambda with the least squared error on a fifth of the shots, when the rest are fitted."""
     rows = np.vstack(classes).astype(np.float64)
     targets = np.repeat(np.eye(len(classes)), [len(shots) for shots in classes], axis=0)
     fitted, held = np.split(rng.permutation(len(rows)), [max(1, int(FITTED_SHARE * len(rows)))])
     # One decomposition gives equation 5 for every lambda.
     left, singular, right = np.linalg.svd(rows[fitted], full_matrices=False)
-    along, coefficients = rows[held] @ right.T, left.T @ targets[fitted]
+    held_rows, fitted_targets = rows[held] @ right.T, left.T @ targets[fitted]  # in the decomposition's axes
     errors = [
-        np.square(along * (singular / (singular**2 + penalty)) @ coefficients - targets[held]).sum()
+        np.square(held_rows * (singular / (singular**2 + penalty)) @ fitted_targets - targets[held]).sum()
         for penalty in penalties
     ]
     return float(penalties[np.argmin(errors)])

@@ -1,15 +1,20 @@
 """What the runtime makes of each clip, computed once however many draws use it."""
 
-from collections.abc import Callable, Sequence
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
 from edge_ffcac.data.dataset import Clip
+from edge_ffcac.runtime.bundle import BACKGROUND, Bundle
 from edge_ffcac.runtime.detection.classify import embed_sound
+from edge_ffcac.runtime.embedding.choose import open_backend
 from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.enrollment.add import shot_samples
+from edge_ffcac.runtime.home import Home
 from edge_ffcac.runtime.host.parallel import on_every_core
 from edge_ffcac.runtime.learning.augment import ShotRows, embed_shot
 from edge_ffcac.runtime.types import Float32, Progress, no_progress
@@ -39,6 +44,23 @@ class Embeddings:
         return _fill(
             self._shots, lambda path: embed_shot(self.extractor, shot_samples(path, rate)), clips, "shots", progress
         )
+
+
+@contextmanager
+def home_embeddings(path: Path | None, backend: str) -> Iterator[Embeddings]:
+    """By the extractor that is installed there."""
+    with Home(path, backend) as home:
+        yield Embeddings(home.extractor, home.bundle.array(BACKGROUND))
+
+
+@contextmanager
+def bundle_embeddings(path: Path, backend: str, progress: Progress = no_progress) -> Iterator[Embeddings]:
+    bundle = Bundle(path)
+    with (
+        tempfile.TemporaryDirectory() as engine_cache,
+        closing(open_backend(bundle, backend, Path(engine_cache), progress)) as opened,
+    ):
+        yield Embeddings(Extractor(bundle.manifest, opened), bundle.array(BACKGROUND))
 
 
 def _fill(

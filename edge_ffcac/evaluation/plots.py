@@ -3,15 +3,15 @@
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
 from edge_ffcac.evaluation.report import Report
+from edge_ffcac.evaluation.scenes.metrics import Detection
 
-MAX_NAMED_CLASSES = 120
+MAX_NAMED_CLASSES = 120  # more names would not be legible
 
 
 def write_plots(report: Report, folder: Path) -> None:
@@ -58,13 +58,14 @@ def _confusion(report: Report, classifier: str) -> Figure:
     return figure
 
 
-def plot_tradeoff(curve: Mapping[float, Mapping[str, Any]], usual: float, path: Path) -> None:
-    """`curve` holds a scene's summary at each sensitivity."""
-    points = {level: (curve[level]["false_per_hour"], 100 * curve[level]["recall"]) for level in sorted(curve)}
+def plot_tradeoff(curve: Mapping[float, Detection], default: float, path: Path) -> None:
+    """`curve` holds a scene's counts at each sensitivity."""
+    summaries = {level: curve[level].summary() for level in sorted(curve)}
+    points = {level: (summary["false_per_hour"], 100 * summary["recall"]) for level, summary in summaries.items()}
     figure = Figure(figsize=(6, 4), layout="constrained")
     axes = figure.subplots()
     axes.plot(*zip(*points.values(), strict=True), "o-", label="by sensitivity")
-    axes.plot(*points[usual], "o", markersize=12, fillstyle="none", label="default")
+    axes.plot(*points[default], "o", markersize=12, fillstyle="none", label="default")
     for level, point in points.items():
         axes.annotate(f"{level:g}", point, xytext=(7, -11), textcoords="offset points")
     axes.set_xscale("symlog", linthresh=10)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
+from itertools import accumulate
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -11,16 +12,17 @@ from msgspec import Meta
 from edge_ffcac.data.dataset import Dataset
 from edge_ffcac.data.record import training_record
 from edge_ffcac.data.seeds import Stream, seeded
-from edge_ffcac.data.splits import Lesson, Trained, draw_lessons, shuffled, sort_classes
+from edge_ffcac.data.splits import ClassSplit, TrainedClips, shuffled, sort_classes, split_classes
 from edge_ffcac.evaluation.classifiers import CLASSIFIERS, Incremental
 from edge_ffcac.evaluation.embeddings import Embeddings
-from edge_ffcac.evaluation.report import Draw, Outcome, Report
+from edge_ffcac.evaluation.report import Count, Draw, Outcome, Report, SessionCounts
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.host.config import within
 from edge_ffcac.runtime.types import Progress, no_progress
 
-FEW_SHOT_CLASSES = 50
+FEW_SHOT_CLASSES = 50  # as Si et al. take, in ten sessions of five
 
+Session = list[ClassSplit]
 ClassifierName = Literal["device", "ridge", "prototypes", "linear"]
 
 
@@ -33,7 +35,6 @@ class Protocol:
     seed: Annotated[int, within(0, 2**31)] = 0
     ordered: bool = False  # add the classes as they are listed, and not at random
     classifiers: Annotated[list[ClassifierName], Meta(min_length=1)] = field(default_factory=lambda: ["device"])
-    train: Literal["never", "once", "each-draw"] = "never"  # read by the `evaluate` command
 
 
 def evaluate(
@@ -42,7 +43,7 @@ def evaluate(
     enroll: Embeddings,
     test: Embeddings | None = None,
     *,
-    base: Trained | None = None,
+    base: TrainedClips | None = None,
     draws: Iterable[int] | None = None,
     progress: Progress = no_progress,
 ) -> Report:
@@ -59,9 +60,9 @@ def evaluate(
         raise FfcacError("A trained extractor keeps the base session that it trained on. Leave out --base.")
     numbers = list(range(protocol.draws) if draws is None else draws)
     plans, has_base = plan_draws(dataset, protocol, own or base or {}, numbers)
-    lessons = [lesson for sessions in plans for session in sessions for lesson in session]
-    shots = [clip for lesson in lessons for clip in lesson.shots]
-    test.stretches([clip for lesson in lessons for clip in lesson.tests], progress)
+    splits = [split for sessions in plans for session in sessions for split in session]
+    shots = [clip for split in splits for clip in split.shots]
+    test.stretches([clip for split in splits for clip in split.tests], progress)
     if "device" in protocol.classifiers:
         enroll.shots(shots, progress)
     if set(protocol.classifiers) - {"device"}:
@@ -69,20 +70,18 @@ def evaluate(
     results = []
     for done, (number, sessions) in enumerate(zip(numbers, plans, strict=True)):
         progress("Scoring the draws", done, len(numbers))
-        outcomes: dict[str, Outcome] = {
-            name: _play(sessions, CLASSIFIERS[name](enroll, seeded(protocol.seed, Stream.CLASSIFIER, number)), test)
-            for name in protocol.classifiers
-        }
-        taught = [
-            {lesson.label: [str(clip.path) for clip in lesson.shots] for lesson in session} for session in sessions
-        ]
+        outcomes = {}
+        for name in protocol.classifiers:
+            classifier = CLASSIFIERS[name](enroll, seeded(protocol.seed, Stream.CLASSIFIER, number))
+            outcomes[str(name)] = _score_sessions(sessions, classifier, test)
+        taught = [{split.label: [str(clip.path) for clip in split.shots] for split in session} for session in sessions]
         results.append(Draw(number, manifest.identity, taught, outcomes))
     return Report(_describe(dataset, protocol, test), has_base, results)
 
 
 def plan_draws(
-    dataset: Dataset, protocol: Protocol, trained: Trained, numbers: Iterable[int]
-) -> tuple[list[list[list[Lesson]]], bool]:
+    dataset: Dataset, protocol: Protocol, trained: TrainedClips, numbers: Iterable[int]
+) -> tuple[list[list[Session]], bool]:
     """The sessions of each draw, and whether the first is a base session that was trained on."""
     base, novel = sort_classes(dataset, trained, protocol.shots)
     limit = protocol.classes or (len(dataset.classes) if len(base) > protocol.ways else FEW_SHOT_CLASSES)
@@ -99,29 +98,34 @@ def plan_draws(
     for number in numbers:
         rng = seeded(protocol.seed, Stream.SESSIONS, number)
         order = (novel if protocol.ordered else shuffled(sorted(novel), rng))[:count]
-        added = draw_lessons(dataset, {label: [] for label in order}, protocol.shots, trained, rng)
-        first = [draw_lessons(dataset, base, protocol.shots, trained, rng)] if base else []
+        added = split_classes(dataset, {label: [] for label in order}, protocol.shots, trained, rng)
+        first = [split_classes(dataset, base, protocol.shots, trained, rng)] if base else []
         plans.append(first + [added[start : start + protocol.ways] for start in range(0, count, protocol.ways)])
     return plans, bool(base)
 
 
-def _play(sessions: list[list[Lesson]], classifier: Incremental, test: Embeddings) -> Outcome:
-    lessons = [lesson for session in sessions for lesson in session]
-    clips = test.stretches([clip for lesson in lessons for clip in lesson.tests])
-    rows, starts = np.vstack(clips), np.cumsum([0, *map(len, clips)])
-    truth = np.repeat(np.arange(len(lessons)), [len(lesson.tests) for lesson in lessons])
-    first, known = len(sessions[0]), 0
+def _score_sessions(sessions: list[Session], classifier: Incremental, test: Embeddings) -> Outcome:
+    """Classes are numbered as they are learned, so the clips that each session is tested on lead the list."""
+    splits = [split for session in sessions for split in session]
+    truth = np.repeat(np.arange(len(splits)), [len(split.tests) for split in splits])
+    clips = test.stretches([clip for split in splits for clip in split.tests])
+    rows = np.vstack(clips)
+    first_rows = np.cumsum([0, *map(len, clips)])
     counts = []
-    for session in sessions:
-        known += len(session)
+    for session, known in zip(sessions, accumulate(map(len, sessions)), strict=True):
         asked = truth[truth < known]
-        scores = classifier.learn(session)(rows[: starts[len(asked)]])
-        answers = np.maximum.reduceat(scores, starts[: len(asked)]).argmax(axis=1)  # by each class's best stretch
-        counts.append(
-            [[int((answers == asked)[part].sum()), int(part.sum())] for part in (asked < first, asked >= first)]
-        )
+        score = classifier.learn(session)
+        stretch_scores = score(rows[: first_rows[len(asked)]])
+        answers = np.maximum.reduceat(stretch_scores, first_rows[: len(asked)]).argmax(axis=1)
+        right, is_base = answers == asked, asked < len(sessions[0])
+        counts.append(SessionCounts(base=_count(right[is_base]), novel=_count(right[~is_base])))
     pairs = Counter(zip(asked.tolist(), answers.tolist(), strict=True))
-    return Outcome(counts, [(lessons[true].label, lessons[said].label, n) for (true, said), n in pairs.items()])
+    confusion = [(splits[true].label, splits[answer].label, times) for (true, answer), times in pairs.items()]
+    return Outcome(counts, confusion)
+
+
+def _count(right: np.ndarray) -> Count:
+    return Count(right=int(right.sum()), asked=len(right))
 
 
 def _describe(dataset: Dataset, protocol: Protocol, embeddings: Embeddings) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """What the draws gave, and the figures that are made of it: accuracy by session, AA and PD, with intervals."""
 
+import json
 from dataclasses import dataclass
 from itertools import accumulate
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,14 +11,28 @@ import numpy as np
 from edge_ffcac.evaluation.intervals import estimate
 
 
+class Count(NamedTuple):
+    right: int
+    asked: int
+
+
+class SessionCounts(NamedTuple):
+    """The test that follows one session."""
+
+    base: Count  # on the first session's classes
+    novel: Count  # on those of the later ones
+
+
 class Outcome(NamedTuple):
     """One classifier in one draw."""
 
-    counts: list[list[list[int]]]  # by session: right and asked, for the first session's classes and for the later ones
+    counts: list[SessionCounts]
     confusion: list[tuple[str, str, int]]  # after the last session: the true label, the answer, and how often
 
 
 class Draw(NamedTuple):
+    """A draw's folder keeps it as nested JSON lists, in the order of these fields and those above."""
+
     number: int
     identity: str  # of the extractor
     sessions: list[dict[str, list[str]]]  # the files that taught each class
@@ -53,21 +69,30 @@ class Report:
                 matrix[position[true], position[answered]] += count
         return labels, matrix
 
+    def save(self, folder: Path) -> None:
+        """Each classifier's summary, and the files that taught each class in each draw."""
+        results = {
+            "classifiers": {name: self.summary(name) for name in self.classifiers},
+            "draws": [
+                {"draw": draw.number, "identity": draw.identity, "sessions": draw.sessions} for draw in self.draws
+            ],
+        }
+        (folder / "results.json").write_text(json.dumps(results, indent=1))
+
 
 def _figures(counts: np.ndarray) -> dict[str, Any]:
     """From (draws, sessions, 2) of right and asked. A session that has nothing to test has no accuracy."""
-    tested = (counts[:, :, 1] > 0).all(axis=0)
-    accuracy = 100 * counts[:, :, 0] / counts[:, :, 1].clip(1)
-    steps = [
-        estimate(column) if any_tested else (None, None)
-        for column, any_tested in zip(accuracy.T, np.atleast_1d(tested), strict=True)
-    ]
+    right, asked = counts[:, :, 0], counts[:, :, 1]
+    tested = np.atleast_1d((asked > 0).all(axis=0))
+    accuracy = 100 * right / asked.clip(1)
+    steps = [estimate(accuracy[:, step]) if tested[step] else None for step in range(len(tested))]
     figures: dict[str, Any] = {
-        "accuracy": [step[0] for step in steps],
-        "accuracy_interval": [step[1] for step in steps],
+        "accuracy": [step.mean if step else None for step in steps],
+        "accuracy_interval": [step.interval if step else None for step in steps],
     }
-    rows = accuracy[:, tested].tolist() if tested.any() else []
-    for name, values in (("aa", [sum(row) / len(row) for row in rows]), ("pd", [row[0] - row[-1] for row in rows])):
+    draws = accuracy[:, tested].tolist() if tested.any() else []
+    by_draw = {"aa": [sum(draw) / len(draw) for draw in draws], "pd": [draw[0] - draw[-1] for draw in draws]}
+    for name, values in by_draw.items():
         figures[name], figures[f"{name}_interval"] = estimate(values) if values else (None, None)
         figures[f"{name}_by_draw"] = values
     return figures

@@ -1,87 +1,99 @@
-"""A paper's experiment from end to end: train a base session, once or for each draw, and score what follows."""
+"""What `evaluate` measures on clips: a bundle, a finished run, or a run that a paper's preset trains first.
 
-import dataclasses
-import json
-import logging
+Only the last two need torch, so a bundle can be measured on a base install.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-import torch
-
-from edge_ffcac.calibration.sound import calibration_windows
-from edge_ffcac.data.dataset import Dataset
-from edge_ffcac.data.seeds import Stream, seeded
-from edge_ffcac.evaluation.embeddings import Embeddings
-from edge_ffcac.evaluation.protocol import Protocol, evaluate
-from edge_ffcac.evaluation.report import Draw, Outcome, Report
-from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.host.files import replace_durably
-from edge_ffcac.runtime.types import Progress, no_progress
-from edge_ffcac.training.checkpoint import WEIGHTS, background_count, load_checkpoint
-from edge_ffcac.training.run import train
-from edge_ffcac.training.settings import TrainSettings
-
-OUTCOME = "outcome.json"
-
-log = logging.getLogger(__name__)
+from edge_ffcac.data.dataset import read_dataset
+from edge_ffcac.data.presets import read_options
+from edge_ffcac.data.published import published_name
+from edge_ffcac.data.splits import TrainedClips
+from edge_ffcac.evaluation.embeddings import bundle_embeddings, home_embeddings
+from edge_ffcac.evaluation.protocol import evaluate
+from edge_ffcac.evaluation.report import Report
+from edge_ffcac.runtime.errors import FfcacError, needs_extra
+from edge_ffcac.runtime.types import Progress
+from edge_ffcac.training.settings import EvaluateSettings, train_settings
 
 
-def checkpoint_embeddings(run: Path, protocol: Protocol, progress: Progress = no_progress) -> Embeddings:
-    """A run's extractor in torch, in FP32, on a GPU if there is one."""
-    network = load_checkpoint(run)
-    if torch.cuda.is_available():
-        for block in network.blocks:
-            block.cuda()
-    extractor = network.extractor()
-    windows = np.empty((0, network.window_samples), np.float32)
-    if network.recipe.background and "device" in protocol.classifiers:
-        windows = calibration_windows(
-            background_count(network), network.window_samples, network.sample_rate, None, progress
-        )
-    return Embeddings(extractor, extractor.embed(windows))
+@dataclass(frozen=True, kw_only=True)
+class Experiment:
+    """The fields are the command's options, and None is one that was not given."""
 
+    data: Path
+    audio: Path | None
+    preset: Path | None
+    protocol_options: Mapping[str, Any]
+    bundle: Path | None
+    checkpoint: Path | None
+    base: Path | None
+    base_classes: int | None
+    epochs: int | None
+    weights: Path | None
+    home: Path | None
+    backend: str
+    out: Path | None
 
-def run_experiment(
-    dataset: Dataset,
-    settings: TrainSettings,
-    protocol: Protocol,
-    folder: Path,
-    weights: Path | None = None,
-    progress: Progress = no_progress,
-) -> Report:
-    """Runs are kept in `folder`, and what is already there is not done again."""
-    if not settings.classes or settings.classes >= min(len(dataset.classes), protocol.classes or np.inf):
-        raise FfcacError(
-            f"{dataset.source} has {len(dataset.classes)} classes, and training would leave none to test as novel. "
-            "Say how many to train on with --base-classes."
-        )
-    if protocol.train == "once":
-        train(dataset, settings, folder / "base", weights, progress)
-        return evaluate(
-            dataset, protocol, checkpoint_embeddings(folder / "base", protocol, progress), progress=progress
-        )
-    reports = []
-    for number in range(protocol.draws):
-        log.info("Draw %d of %d.", number + 1, protocol.draws)
-        run = folder / f"draw-{number}"
-        seed = int(seeded(protocol.seed, Stream.TRAINING_SEED, number).integers(2**31))
-        train(dataset, dataclasses.replace(settings, seed=seed), run, weights, progress)
-        if not (run / OUTCOME).exists():
-            embeddings = checkpoint_embeddings(run, protocol, progress)
-            report = evaluate(dataset, protocol, embeddings, draws=[number], progress=progress)
-            with replace_durably(run / OUTCOME) as draft:
-                draft.write_text(json.dumps({"about": report.about, "draw": report.draws[0]}))
-        reports.append(_read_outcome(run, dataset, protocol))
-        if number:  # a hundred copies of AST would take 35 GB; the first is kept, to export
-            (run / WEIGHTS).unlink(missing_ok=True)
-    return Report(reports[0].about | {"protocol": vars(protocol)}, True, [report.draws[0] for report in reports])
+    def __post_init__(self) -> None:
+        if self.trains and self.base:
+            raise FfcacError(f"{self.preset} trains a base session of its own. With --base, also give --bundle.")
+        if not self.trains and (self.base_classes is not None or self.epochs is not None):
+            raise FfcacError(
+                "--base-classes and --epochs are for a --config that trains, with no --bundle or --checkpoint."
+            )
 
+    @cached_property
+    def protocol(self) -> EvaluateSettings:
+        options = {**self.protocol_options, "train": "never" if self.bundle or self.checkpoint else None}
+        values = read_options(EvaluateSettings, self.preset, "evaluate", published_name(self.data), options)
+        return EvaluateSettings(**values)
 
-def _read_outcome(run: Path, dataset: Dataset, protocol: Protocol) -> Report:
-    saved = json.loads((run / OUTCOME).read_bytes())
-    about = saved["about"]
-    if about["data_digest"] != dataset.digest or about["protocol"] | {"draws": protocol.draws} != vars(protocol):
-        raise FfcacError(f"{run} was scored on other clips or by another protocol. Choose another folder with --out.")
-    *fields, outcomes = saved["draw"]
-    draw = Draw._make([*fields, {name: Outcome(*outcome) for name, outcome in outcomes.items()}])
-    return Report(about, True, [draw])
+    @property
+    def trains(self) -> bool:
+        return self.protocol.train != "never"
+
+    @property
+    def folder(self) -> Path | None:
+        """Where the results go. Training always has a folder, to keep its runs in."""
+        if self.out or not (self.preset and self.trains):
+            return self.out
+        return Path("runs", f"{self.preset.stem}-{published_name(self.data) or self.data.resolve().stem}")
+
+    def run(self, progress: Progress) -> Report:
+        if self.folder and self.trains:
+            return self._train_and_measure(self.folder, progress)
+        base = self._borrowed_base()
+        dataset = read_dataset(self.data, self.audio, progress)
+        if self.folder:  # now, so that a folder that cannot be made costs no work
+            self.folder.mkdir(parents=True, exist_ok=True)
+        if self.checkpoint:
+            with needs_extra("export"):
+                from edge_ffcac.training.replicate import checkpoint_embeddings
+            embeddings = checkpoint_embeddings(self.checkpoint, self.protocol, progress)
+            return evaluate(dataset, self.protocol, embeddings, base=base, progress=progress)
+        if self.bundle:
+            opened = bundle_embeddings(self.bundle, self.backend, progress)
+        else:
+            opened = home_embeddings(self.home, self.backend)
+        with opened as embeddings:
+            return evaluate(dataset, self.protocol, embeddings, base=base, progress=progress)
+
+    def _train_and_measure(self, folder: Path, progress: Progress) -> Report:
+        options = {"classes": self.base_classes, "epochs": self.epochs, "seed": self.protocol_options.get("seed")}
+        settings = train_settings(self.preset, published_name(self.data), **options)
+        dataset = read_dataset(self.data, self.audio, progress)
+        with needs_extra("export"):
+            from edge_ffcac.training.replicate import replicate
+        return replicate(dataset, settings, self.protocol, folder, self.weights, progress)
+
+    def _borrowed_base(self) -> TrainedClips | None:
+        if self.base is None:
+            return None
+        with needs_extra("export"):
+            from edge_ffcac.training.checkpoint import read_training
+        return read_training(self.base).base

@@ -41,7 +41,14 @@ def train(
     save_seconds: float = 60.0,
 ) -> TrainingRecord:
     """Train into the folder `run`, and return its record of the training."""
-    base = choose_base(dataset, settings.classes, settings.shots, settings.holdout, settings.ordered, settings.seed)
+    base = choose_base(
+        dataset,
+        classes=settings.classes,
+        shots=settings.shots,
+        holdout=settings.holdout,
+        ordered=settings.ordered,
+        seed=settings.seed,
+    )
     paths = [[clip.path for clip in clips] for clips in base.values()]
     if (count := sum(map(len, paths))) > MAX_CLIPS:
         raise FfcacError(

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from edge_ffcac.data.presets import read_options
+from edge_ffcac.evaluation.protocol import Protocol
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.host.config import within
 from edge_ffcac.runtime.manifest import backbone_names
@@ -46,6 +47,13 @@ class TrainSettings:
     @property
     def backbones(self) -> list[str]:
         return backbone_names(self.backbone)
+
+
+@dataclass(frozen=True)
+class EvaluateSettings(Protocol):
+    """A preset's [evaluate] table: the protocol, and when to train a base session for it."""
+
+    train: Literal["never", "once", "each-draw"] = "never"
 
 
 # Naming a paper's backbone alone brings that paper's method.

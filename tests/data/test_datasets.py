@@ -79,10 +79,10 @@ def test_a_folder_with_a_table_takes_its_groups(data):
     assert (len(dataset.classes), sum(map(len, dataset.classes.values()))) == (53, 1582)
     (sessions,), _ = plan_draws(dataset, Protocol(), {}, [0])
     assert [len(session) for session in sessions] == [5] * 10
-    for lesson in (lesson for session in sessions for lesson in session):
-        pitches = {clip.path.name.split("-")[1] for clip in lesson.shots}
-        others = [clip for clip in dataset.classes[lesson.label] if clip.path.name.split("-")[1] not in pitches]
-        assert (len(pitches), lesson.tests) == (5, others)
+    for split in (split for session in sessions for split in session):
+        pitches = {clip.path.name.split("-")[1] for clip in split.shots}
+        others = [clip for clip in dataset.classes[split.label] if clip.path.name.split("-")[1] not in pitches]
+        assert (len(pitches), split.tests) == (5, others)
 
 
 def imagined(classes, groups, copies=1, split=lambda group: ""):
@@ -96,35 +96,33 @@ def imagined(classes, groups, copies=1, split=lambda group: ""):
 
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(st.integers(4, 12), st.integers(2, 3), st.sampled_from([None, 3]), st.booleans(), st.integers(0, 99))
-def test_nothing_taught_or_trained_on_is_tested_or_called_novel(classes, base_classes, shots, split, seed):
-    dataset = imagined(classes, 8, 2, lambda group: ("train" if group < 6 else "test") if split else "")
-    base = choose_base(dataset, base_classes, shots, 0.25, False, seed)
+def test_nothing_taught_or_trained_on_is_tested_or_called_novel(classes, base_classes, shots, has_test_split, seed):
+    dataset = imagined(classes, 8, 2, lambda group: ("train" if group < 6 else "test") if has_test_split else "")
+    base = choose_base(dataset, classes=base_classes, shots=shots, holdout=0.25, ordered=False, seed=seed)
     assert {len(clips) for clips in base.values()} == {shots or 12}
     trained = {label.upper(): [clip.digest for clip in clips] for label, clips in base.items()}
     plans, has_base = plan_draws(dataset, Protocol(ways=3, shots=3, seed=seed), trained, range(2))
     assert has_base
     for first, *later in plans:
-        assert {lesson.label: set(lesson.shots) for lesson in first} == {k: set(v) for k, v in base.items()}
-        assert sorted(lesson.label for session in later for lesson in session) == sorted(
-            set(dataset.classes) - set(base)
-        )
-        for lesson in (lesson for session in (first, *later) for lesson in session):
-            assert lesson.tests
-            assert not {clip.group for clip in lesson.shots} & {clip.group for clip in lesson.tests}
-            assert "test" not in {clip.split for clip in lesson.shots}
-            assert "train" not in {clip.split for clip in lesson.tests}
+        assert {split.label: set(split.shots) for split in first} == {k: set(v) for k, v in base.items()}
+        assert sorted(split.label for session in later for split in session) == sorted(set(dataset.classes) - set(base))
+        for split in (split for session in (first, *later) for split in session):
+            assert split.tests
+            assert not {clip.group for clip in split.shots} & {clip.group for clip in split.tests}
+            assert "test" not in {clip.split for clip in split.shots}
+            assert "train" not in {clip.split for clip in split.tests}
 
 
 def test_a_trained_class_under_a_new_name_is_left_out(caplog):
     (sessions,), has_base = plan_draws(imagined(4, 6), Protocol(), {"old name": ["2-0-0"]}, [0])
-    assert (sorted(lesson.label for lesson in sessions[0]), has_base) == (["c0", "c1", "c3"], False)
+    assert (sorted(split.label for split in sessions[0]), has_base) == (["c0", "c1", "c3"], False)
     assert "'c2' is left out" in caplog.text
 
 
 def test_a_class_trained_on_other_recordings_is_still_a_base_class():
     (sessions,), has_base = plan_draws(imagined(4, 6), Protocol(), {"c1": ["elsewhere"]}, [0])
     assert has_base
-    assert [(lesson.label, len(lesson.shots)) for lesson in sessions[0]] == [("c1", 5)]
+    assert [(split.label, len(split.shots)) for split in sessions[0]] == [("c1", 5)]
 
 
 def test_draws_follow_the_seed_and_not_the_order_of_the_rows():
@@ -133,7 +131,7 @@ def test_draws_follow_the_seed_and_not_the_order_of_the_rows():
 
     def shots(data, seed, draw):
         (sessions,), _ = plan_draws(data, Protocol(seed=seed), {}, [draw])
-        return [lesson.shots for session in sessions for lesson in session]
+        return [split.shots for session in sessions for split in session]
 
     assert shots(dataset, 0, 1) == shots(mixed, 0, 1) != shots(dataset, 0, 0)
     assert shots(dataset, 0, 1) != shots(dataset, 1, 0)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from edge_ffcac.data.splits import Lesson
-from edge_ffcac.evaluation.classifiers import PENALTIES, Linear, PaperRidge, Prototypes, pick_penalty
+from edge_ffcac.data.splits import ClassSplit
+from edge_ffcac.evaluation.classifiers import PENALTIES, Linear, PaperRidge, Prototypes, holdout_penalty
 from edge_ffcac.evaluation.report import Draw, Outcome, Report
 
 WIDTH = 40
@@ -21,8 +21,8 @@ def classes(count, shots=5, spread=1.0, offset=0.0):
 
 def taught(kind, rows):
     classifier = kind(AS_GIVEN, np.random.default_rng(0))
-    lessons = [Lesson(str(number), list(shots), []) for number, shots in enumerate(rows)]
-    return [classifier.learn(lessons[start : start + 5]) for start in range(0, len(rows), 5)][-1]
+    splits = [ClassSplit(str(number), list(shots), []) for number, shots in enumerate(rows)]
+    return [classifier.learn(splits[start : start + 5]) for start in range(0, len(rows), 5)][-1]
 
 
 def equation_5(rows, targets, penalty):
@@ -42,7 +42,7 @@ def test_lambda_is_the_best_of_direct_solves_on_the_held_fifth(spread):
     errors = [
         np.sum((rows[held] @ equation_5(rows[fitted], targets[fitted], p) - targets[held]) ** 2) for p in PENALTIES
     ]
-    assert pick_penalty(list(shots), PENALTIES, np.random.default_rng(1)) == PENALTIES[np.argmin(errors)]
+    assert holdout_penalty(list(shots), PENALTIES, np.random.default_rng(1)) == PENALTIES[np.argmin(errors)]
 
 
 def test_ridge_by_sessions_is_one_solve_scored_by_cosine():

@@ -1,12 +1,12 @@
 """The commands that examine this machine: `bench`, `devices` and `doctor`."""
 
-import tempfile
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from edge_ffcac.cli.display.reports import print_benchmark
 from edge_ffcac.cli.options import (
     BackendOption,
     HomeOption,
@@ -14,14 +14,9 @@ from edge_ffcac.cli.options import (
     count,
     open_home,
     print_json,
-    print_table,
     say,
     show_progress,
 )
-
-WINDOWS = 1200  # of synthesised sound: ten minutes for the default extractor
-LONGEST_SECONDS = 20.0  # to spend on them, so a slow extractor gets fewer
-SOUND_EVERY_SECONDS = 20
 
 
 def bench(
@@ -33,72 +28,16 @@ def bench(
     home: HomeOption = None,
 ) -> None:
     """Measure speed and memory on this machine. It uses the installed extractor, and leaves your classes alone."""
-    import numpy as np
-    import soundfile
-
-    from edge_ffcac.bench import timing
-    from edge_ffcac.runtime.audio.decode import stream_file
-    from edge_ffcac.runtime.host.board import describe_board
-    from edge_ffcac.synthesis.household import RATE, SOUNDS, in_a_room
+    from edge_ffcac.bench.run import run_benchmark
 
     with open_home(home) as installed:
         bundle = installed.bundle.path
-    rng, names = np.random.default_rng(0), list(SOUNDS)
-    with tempfile.TemporaryDirectory() as name, open_home(Path(name), backend) as scratch, show_progress() as progress:
-        folder, options = Path(name), ("--home", name, "--backend", backend)
-        scratch.install(bundle, progress)
-        for label in names[:2]:
-            progress("Enrolling", 0, 0)
-            (folder / label).mkdir()
-            for shot in range(5):
-                soundfile.write(folder / label / f"{shot}.wav", in_a_room(rng, 3, [(0.3, label)]), RATE)
-            enrolling = timing.run_command("enroll", "--label", label, folder / label, *options)
-        manifest = scratch.extractor.manifest
-        stages = timing.stage_milliseconds(scratch, rng.normal(0, 0.1, manifest.window_samples).astype(np.float32))
-
-        progress("Listening", 0, 0)
-        windows = min(WINDOWS, 1000 * LONGEST_SECONDS / sum(stages.values()))
-        turns = max(1, round(windows * manifest.hop_samples / manifest.sample_rate / SOUND_EVERY_SECONDS))
-        script = [(turn * SOUND_EVERY_SECONDS + 10.0, names[turn % len(names)]) for turn in range(turns)]
-        samples = in_a_room(rng, turns * SOUND_EVERY_SECONDS, script)
-        soundfile.write(brief := folder / "brief.wav", samples[:RATE], RATE)
-        soundfile.write(folder / "room.wav", samples, RATE)
-        recording = audio or folder / "room.wav"
-        seconds = sum(map(len, stream_file(recording, RATE))) / RATE
-        result: dict[str, Any] = {
-            "board": describe_board(),
-            "extractor": manifest.name,
-            "backend": scratch.extractor.backend.name,
-            "window_ms": stages,
-            "cpu_seconds_an_hour": timing.listening_cpu(recording, brief, *options) * 3600 / seconds,
-            "cpu_seconds_an_hour_every_window": timing.listening_cpu(recording, brief, *options, "--every-window")
-            * 3600
-            / seconds,
-            **vars(timing.footprint(samples[: 120 * RATE], *options)),
-            "enroll_seconds": enrolling.wall_seconds,
-        }
+    with show_progress() as progress:
+        result = run_benchmark(bundle, backend, audio, progress)
     if json:
-        print_json(result)
+        print_json(asdict(result))
     else:
-        _print(result)
-
-
-def _print(result: dict[str, Any]) -> None:
-    print(f"{result['extractor']} on {result['backend']}; {result['board']}\n")
-    hours = {"skipping": result["cpu_seconds_an_hour"], "every window": result["cpu_seconds_an_hour_every_window"]}
-    print_table(
-        ["what", "cost"],
-        [
-            *([f"one window: {stage}", f"{time:.2f} ms"] for stage, time in result["window_ms"].items()),
-            *(
-                [f"an hour of audio, {how}", f"{cpu:.1f} s of CPU ({cpu / 3600:.2%} of one core)"]
-                for how, cpu in hours.items()
-            ),
-            ["listen: memory", f"{result['peak_megabytes']:.0f} MB"],
-            ["listen: until ready", f"{result['ready_seconds']:.2f} s"],
-            ["enroll: five shots", f"{result['enroll_seconds']:.2f} s"],
-        ],
-    )
+        print_benchmark(result)
 
 
 def devices(json: JsonOption = False) -> None:

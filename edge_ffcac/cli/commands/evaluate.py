@@ -1,14 +1,12 @@
 """`edge-ffcac evaluate`: measure an extractor on labelled clips, or on a scene."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from edge_ffcac.cli.commands.train import AudioOption, DataArgument, PresetOption
-from edge_ffcac.cli.display.reports import print_report, save_report
+from edge_ffcac.cli.display.reports import print_detection, print_report
 from edge_ffcac.cli.options import (
     BackendOption,
     HomeOption,
@@ -16,13 +14,13 @@ from edge_ffcac.cli.options import (
     WeightsOption,
     open_home,
     print_json,
+    say,
     show_progress,
 )
-from edge_ffcac.runtime.errors import FfcacError, import_extra
+from edge_ffcac.runtime.errors import FfcacError, needs_extra
 
 if TYPE_CHECKING:
-    from edge_ffcac.evaluation.embeddings import Embeddings
-    from edge_ffcac.runtime.types import Progress
+    from edge_ffcac.evaluation.report import Report
 
 
 def evaluate(
@@ -61,36 +59,7 @@ def evaluate(
     """
     if bundle and checkpoint:
         raise FfcacError("Give --bundle or --checkpoint, not both.")
-    if (data / "stream.tsv").is_file():
-        for_clips = (
-            checkpoint,
-            config,
-            audio,
-            classifier,
-            draws,
-            seed,
-            classes,
-            ways,
-            shots,
-            base,
-            base_classes,
-            epochs,
-        )
-        if any(option is not None for option in for_clips):
-            raise FfcacError(f"{data} is a scene, which takes only --bundle, --backend, --home, --out and --json.")
-        from edge_ffcac.cli.display.reports import evaluate_scene
-
-        evaluate_scene(data, bundle or _installed(home), backend, json, out)
-        return
-
-    from edge_ffcac.data.dataset import read_dataset
-    from edge_ffcac.data.presets import read_options
-    from edge_ffcac.data.published import published_name
-    from edge_ffcac.evaluation.protocol import Protocol
-    from edge_ffcac.evaluation.protocol import evaluate as run_protocol
-    from edge_ffcac.training.settings import train_settings
-
-    options = {
+    protocol_options = {
         "classifiers": classifier,
         "draws": draws,
         "seed": seed,
@@ -98,70 +67,65 @@ def evaluate(
         "ways": ways,
         "shots": shots,
     }
-    published = published_name(data)
-    protocol = Protocol(
-        **read_options(
-            Protocol, config, "evaluate", published, options | ({"train": "never"} if bundle or checkpoint else {})
-        )
-    )
-    trains = protocol.train != "never"
-    if trains and base:
-        raise FfcacError(f"{config} trains a base session of its own. With --base, also give --bundle.")
-    if not trains and (base_classes is not None or epochs is not None):
-        raise FfcacError(
-            "--base-classes and --epochs are for a --config that trains, with no --bundle or --checkpoint."
-        )
-    if config and trains:
-        settings = train_settings(config, published, classes=base_classes, epochs=epochs, seed=seed)
-        out = out or Path("runs", f"{config.stem}-{published or data.resolve().stem}")
-    trained = import_extra("edge_ffcac.training.checkpoint", "export").read_training(base).base if base else None
+    if (data / "stream.tsv").is_file():
+        for_clips = (*protocol_options.values(), checkpoint, config, audio, base, base_classes, epochs)
+        if any(option is not None for option in for_clips):
+            raise FfcacError(f"{data} is a scene, which takes only --bundle, --backend, --home, --out and --json.")
+        _evaluate_scene(data, bundle or _installed_bundle(home), backend, out, json)
+        return
 
+    from edge_ffcac.training.experiment import Experiment
+
+    experiment = Experiment(
+        data=data,
+        audio=audio,
+        preset=config,
+        protocol_options=protocol_options,
+        bundle=bundle,
+        checkpoint=checkpoint,
+        base=base,
+        base_classes=base_classes,
+        epochs=epochs,
+        weights=weights,
+        home=home,
+        backend=backend,
+        out=out,
+    )
     with show_progress() as progress:
-        dataset = read_dataset(data, audio, progress)
-        if out:
-            out.mkdir(parents=True, exist_ok=True)
-        if trains:
-            experiment = import_extra("edge_ffcac.training.experiment", "export")
-            report = experiment.run_experiment(dataset, settings, protocol, out, weights, progress)
-        elif checkpoint:
-            experiment = import_extra("edge_ffcac.training.experiment", "export")
-            embeddings = experiment.checkpoint_embeddings(checkpoint, protocol, progress)
-            report = run_protocol(dataset, protocol, embeddings, base=trained, progress=progress)
-        else:
-            with _open_embeddings(bundle, home, backend, progress) as embeddings:
-                report = run_protocol(dataset, protocol, embeddings, base=trained, progress=progress)
+        report = experiment.run(progress)
     if json:
         for name in report.classifiers:
             print_json(report.summary(name))
     else:
         print_report(report)
+    if experiment.folder:
+        _save(report, experiment.folder)
+
+
+def _evaluate_scene(folder: Path, bundle: Path, backend: str, out: Path | None, json: bool) -> None:
+    from edge_ffcac.evaluation.scenes.run import evaluate_scene
+
+    with show_progress() as progress:
+        detection = evaluate_scene(folder, bundle, backend, out, progress)
+    if json:
+        print_json({"scene": str(folder), **detection.summary()})
+    else:
+        print_detection(detection)
     if out:
-        save_report(report, out)
+        say(f"Wrote the detections{' and tradeoff.png' if detection.idle_hours else ''} to {out}.")
 
 
-def _installed(home: Path | None) -> Path:
+def _installed_bundle(home: Path | None) -> Path:
     with open_home(home) as opened:
         return opened.bundle.path
 
 
-@contextmanager
-def _open_embeddings(
-    file: Path | None, home: Path | None, backend: str, progress: "Progress"
-) -> Iterator["Embeddings"]:
-    import tempfile
-
-    from edge_ffcac.evaluation.embeddings import Embeddings
-    from edge_ffcac.runtime.bundle import BACKGROUND, Bundle
-    from edge_ffcac.runtime.embedding.choose import open_backend
-    from edge_ffcac.runtime.embedding.extractor import Extractor
-
-    if file is None:
-        with open_home(home, backend) as opened:
-            yield Embeddings(opened.extractor, opened.bundle.array(BACKGROUND))
-        return
-    bundle = Bundle(file)
-    with (
-        tempfile.TemporaryDirectory() as cache,
-        closing(open_backend(bundle, backend, Path(cache), progress)) as engine,
-    ):
-        yield Embeddings(Extractor(bundle.manifest, engine), bundle.array(BACKGROUND))
+def _save(report: "Report", folder: Path) -> None:
+    report.save(folder)
+    try:
+        with needs_extra("export"):
+            from edge_ffcac.evaluation.plots import write_plots
+        write_plots(report, folder)
+    except FfcacError as error:
+        say(f"There are no plots. {error}")
+    say(f"The results are in {folder}.")

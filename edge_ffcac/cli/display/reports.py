@@ -1,14 +1,13 @@
-"""Showing and saving the results of `evaluate`, on clips and on a scene."""
+"""Showing the results of `evaluate` and `bench`."""
 
-import json
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from edge_ffcac.cli.options import count, print_json, print_table, say, show_progress
-from edge_ffcac.runtime.errors import FfcacError, import_extra
+from edge_ffcac.cli.options import count, print_table
 
 if TYPE_CHECKING:
+    from edge_ffcac.bench.run import Benchmark
     from edge_ffcac.evaluation.report import Report
+    from edge_ffcac.evaluation.scenes.metrics import Detection
 
 
 def print_report(report: "Report") -> None:
@@ -19,77 +18,23 @@ def print_report(report: "Report") -> None:
             f"{cost['parameters'] / 1e6:.2f} M parameters, {cost['macs'] / 1e9:.2f} G MACs a window "
             f"({cost['all_macs'] / 1e9:.2f} G with the products of attention)"
         )
-    count = len(report.draws)
-    print("Accuracy in %: " + (f"the mean of {count} draws, with its 95% interval" if count > 1 else "one draw"))
+    draws = len(report.draws)
+    print("Accuracy in %: " + (f"the mean of {draws} draws, with its 95% interval" if draws > 1 else "one draw"))
     for classifier in report.classifiers:
         summary = report.summary(classifier)
         columns = {"Overall": summary} | {name.title(): summary[name] for name in ("base", "novel") if name in summary}
         print(f"\nClassifier: {classifier}")
-        rows = [
-            [
-                step,
-                classes,
-                *(_cell(part["accuracy"][step], part["accuracy_interval"][step]) for part in columns.values()),
-            ]
-            for step, classes in enumerate(summary["classes"])
-        ]
+        rows = []
+        for step, classes in enumerate(summary["classes"]):
+            cells = [_cell(part["accuracy"][step], part["accuracy_interval"][step]) for part in columns.values()]
+            rows.append([step, classes, *cells])
         for key in ("aa", "pd"):
             rows.append([key.upper(), "", *(_cell(part[key], part[f"{key}_interval"]) for part in columns.values())])
         print_table(["Step", "Classes", *columns], rows)
 
 
-def save_report(report: "Report", folder: Path) -> None:
-    results = {
-        "classifiers": {name: report.summary(name) for name in report.classifiers},
-        "draws": [{"draw": d.number, "identity": d.identity, "sessions": d.sessions} for d in report.draws],
-    }
-    (folder / "results.json").write_text(json.dumps(results, indent=1))
-    try:
-        import_extra("edge_ffcac.evaluation.plots", "export").write_plots(report, folder)
-    except FfcacError as error:
-        say(f"There are no plots. {error}")
-    say(f"The results are in {folder}.")
-
-
-def _cell(mean: float | None, interval: float | None) -> str:
-    if mean is None:
-        return "     -"
-    return f"{mean:6.2f}" if interval is None else f"{mean:6.2f} +/- {interval:.2f}"
-
-
-SENSITIVITIES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
-
-
-def evaluate_scene(folder: Path, bundle: Path, backend: str, json: bool, out: Path | None) -> None:
-    """With `out`, also write the detections as Audacity labels, and plot recall against false events an hour."""
-    from edge_ffcac.evaluation.scenes import run as scenes
-
-    scene = scenes.read_scene(folder)
-    plots = import_extra("edge_ffcac.evaluation.plots", "export") if out and scene.idle else None
-    with show_progress() as progress, scenes.enrolled(scene, bundle, backend, progress) as home:
-        progress("Listening", 0, 0)
-        detection, events, idle = scenes.detect(home, scene)
-        usual = home.settings().sensitivity
-        curve = {usual: detection.summary()}
-        for done, sensitivity in enumerate(SENSITIVITIES if plots else ()):
-            progress("Trying other sensitivities", done, len(SENSITIVITIES))
-            if sensitivity not in curve:
-                home.tune(sensitivity=sensitivity)
-                curve[sensitivity] = scenes.detect(home, scene)[0].summary()
-    if json:
-        print_json({"scene": str(folder), **curve[usual]})
-    else:
-        _print(curve[usual])
-    if out:
-        out.mkdir(parents=True, exist_ok=True)
-        scenes.write_labels(out / "stream-detections.txt", events)
-        if plots:
-            scenes.write_labels(out / "idle-detections.txt", idle)
-            plots.plot_tradeoff(curve, usual, out / "tradeoff.png")
-        say(f"Wrote the detections{' and tradeoff.png' if plots else ''} to {out}.")
-
-
-def _print(result: dict[str, Any]) -> None:
+def print_detection(detection: "Detection") -> None:
+    result = detection.summary()
     print(f"Event F1: {result['f1']:.3f} (found {result['found']} of {result['true']}, and {result['false']} false)")
     print(f"Reported within 1.5 s of the onset: {result['prompt_share']:.0%}")
     if "false_per_hour" in result:
@@ -98,3 +43,21 @@ def _print(result: dict[str, Any]) -> None:
             f"False events an hour: {result['false_per_hour']:.1f} ({count(result['idle_events'], 'event')} in "
             f"{result['idle_hours']:.2f} h of idle audio; 95% interval {low:.1f} to {high:.1f})"
         )
+
+
+def print_benchmark(result: "Benchmark") -> None:
+    print(f"{result.extractor} on {result.backend}; {result.board}\n")
+    rows = [[f"one window: {stage}", f"{time:.2f} ms"] for stage, time in result.window_ms.items()]
+    an_hour = {"skipping": result.cpu_seconds_an_hour, "every window": result.cpu_seconds_an_hour_every_window}
+    for how, seconds in an_hour.items():
+        rows.append([f"an hour of audio, {how}", f"{seconds:.1f} s of CPU ({seconds / 3600:.2%} of one core)"])
+    rows.append(["listen: memory", f"{result.peak_megabytes:.0f} MB"])
+    rows.append(["listen: until ready", f"{result.ready_seconds:.2f} s"])
+    rows.append(["enroll: five shots", f"{result.enroll_seconds:.2f} s"])
+    print_table(["what", "cost"], rows)
+
+
+def _cell(mean: float | None, interval: float | None) -> str:
+    if mean is None:
+        return "     -"
+    return f"{mean:6.2f}" if interval is None else f"{mean:6.2f} +/- {interval:.2f}"

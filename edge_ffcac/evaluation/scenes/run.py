@@ -1,131 +1,49 @@
-"""Detection on a scene: a folder with shots/, a stream with known events, and maybe a room and idle audio."""
+"""Enrolling a scene's shots in a scratch home, and listening to its recordings."""
 
-import csv
-import dataclasses
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import numpy as np
-
-from edge_ffcac.evaluation.intervals import poisson_interval
-from edge_ffcac.runtime.audio.decode import AUDIO_SUFFIXES, find_classes, stream_file
+from edge_ffcac.evaluation.scenes.files import Scene, read_scene, write_labels
+from edge_ffcac.evaluation.scenes.metrics import Detection, match, score
+from edge_ffcac.runtime.audio.decode import stream_file
 from edge_ffcac.runtime.detection.listener import Listener
-from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.errors import needs_extra
 from edge_ffcac.runtime.events import Event
 from edge_ffcac.runtime.home import Home
-from edge_ffcac.runtime.labels import label_key
 from edge_ffcac.runtime.types import Progress, no_progress
 
-EARLY_SECONDS = 1.5  # how long before its onset a report may start
-PROMPT_SECONDS = 1.5  # how long after its onset it should have been reported
+SENSITIVITIES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)  # the default, and three steps to each side
 
 
-@dataclass(frozen=True)
-class Span:
-    start: float
-    end: float
-    label: str
+class Hearing(NamedTuple):
+    """A scene, listened to once."""
+
+    detection: Detection
+    stream_events: list[Event]
+    idle_events: list[Event]
 
 
-@dataclass(frozen=True)
-class Scene:
-    shots: dict[str, list[Path]]
-    truth: list[Span]
-    stream: Path
-    room: Path | None
-    idle: Path | None
-
-
-@dataclass(frozen=True)
-class Detection:
-    """Counts, which add up over scenes."""
-
-    true: int = 0
-    found: int = 0
-    false: int = 0
-    prompt: int = 0
-    idle_events: int = 0
-    idle_hours: float = 0.0
-
-    def __add__(self, other: "Detection") -> "Detection":
-        return Detection(*(a + b for a, b in zip(dataclasses.astuple(self), dataclasses.astuple(other), strict=True)))
-
-    def summary(self) -> dict[str, Any]:
-        """With the rates, and the exact Poisson 95% interval of the false events an hour."""
-        rates: dict[str, Any] = {
-            "f1": 2 * self.found / max(self.true + self.found + self.false, 1),
-            "precision": self.found / max(self.found + self.false, 1),
-            "recall": self.found / max(self.true, 1),
-            "prompt_share": self.prompt / max(self.found, 1),
-        }
-        if hours := self.idle_hours:
-            interval = [count / hours for count in poisson_interval(self.idle_events)]
-            rates |= {"false_per_hour": self.idle_events / hours, "false_per_hour_interval": interval}
-        return rates | vars(self)
-
-
-def read_scene(folder: Path) -> Scene:
-    def recording(stem: str) -> Path | None:
-        return next((path for path in sorted(folder.glob(f"{stem}.*")) if path.suffix.lower() in AUDIO_SUFFIXES), None)
-
-    if not (stream := recording("stream")):
-        raise FfcacError(f"{folder} has stream.tsv, but no recording such as stream.wav beside it.")
-    shots, truth = find_classes(folder / "shots"), read_labels(folder / "stream.tsv")
-    known = set(map(label_key, shots))
-    if unknown := sorted({span.label for span in truth if label_key(span.label) not in known}):
-        raise FfcacError(f"{folder / 'stream.tsv'} names '{unknown[0]}', which has no folder in {folder / 'shots'}.")
-    return Scene(shots, truth, stream, recording("room"), recording("idle"))
-
-
-def read_labels(path: Path) -> list[Span]:
-    """Start, end and label between tabs, as Audacity writes them: with a decimal comma too, in some languages."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        raise FfcacError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    spans = []
-    for number, row in enumerate(csv.reader(lines, delimiter="\t"), 1):
-        cells = [cell.strip() for cell in row]
-        # A backslash starts the frequencies of the label above.
-        if not any(cells) or cells[0] == "\\" or [cell.lower() for cell in cells[:2]] == ["start", "end"]:
-            continue
-        try:
-            span = Span(float(cells[0].replace(",", ".")), float(cells[1].replace(",", ".")), cells[2])
-        except (ValueError, IndexError):
-            span = None
-        if not (span and span.label and 0 <= span.start <= span.end < np.inf):
-            raise FfcacError(f"{path}, line {number}: expected start, end and label between tabs, and got {row}.")
-        spans.append(span)
-    if not spans:
-        raise FfcacError(f"{path} lists no events. Expected a line of start, end and label for each.")
-    return spans
-
-
-def write_labels(path: Path, events: Sequence[Event]) -> None:
-    lines = [f"{event.start:.2f}\t{event.end:.2f}\t{event.label}\n" for event in events if event.event == "end"]
-    path.write_text("".join(lines), encoding="utf-8")
-
-
-def match(events: Sequence[Event], truth: Sequence[Span]) -> list[tuple[Event, Span | None]]:
-    """Each start, with the true event that it is the first to report, if there is one."""
-    left = sorted(truth, key=lambda span: span.start)
-    pairs: list[tuple[Event, Span | None]] = []
-    for event in (event for event in events if event.event == "start"):
-        timely = (span for span in left if span.start - EARLY_SECONDS <= event.start <= span.end)
-        if span := next((span for span in timely if label_key(span.label) == label_key(event.label)), None):
-            left.remove(span)
-        pairs.append((event, span))
-    return pairs
-
-
-def score(events: Sequence[Event], truth: Sequence[Span]) -> Detection:
-    pairs = match(events, truth)
-    delays = [event.reported_at - span.start for event, span in pairs if span]
-    return Detection(len(truth), len(delays), len(pairs) - len(delays), sum(d <= PROMPT_SECONDS for d in delays))
+def evaluate_scene(folder: Path, bundle: Path, backend: str, out: Path | None, progress: Progress) -> Detection:
+    """With `out`, also write the detections as Audacity labels, and plot recall against false events an hour."""
+    scene = read_scene(folder)
+    if out and scene.idle:
+        with needs_extra("export"):
+            from edge_ffcac.evaluation.plots import plot_tradeoff
+    with enrolled(scene, bundle, backend, progress) as home:
+        progress("Listening", 0, 0)
+        hearing = detect(home, scene)
+        if out:
+            out.mkdir(parents=True, exist_ok=True)
+            write_labels(out / "stream-detections.txt", hearing.stream_events)
+        if out and scene.idle:
+            write_labels(out / "idle-detections.txt", hearing.idle_events)
+            default = home.settings().sensitivity
+            curve = {default: hearing.detection} | _sweep(home, scene, set(SENSITIVITIES) - {default}, progress)
+            plot_tradeoff(curve, default, out / "tradeoff.png")
+    return hearing.detection
 
 
 @contextmanager
@@ -141,14 +59,23 @@ def hear(home: Home, path: Path, skip: bool = True) -> tuple[list[Event], float]
     """The events of a recording, and its hours."""
     listener = Listener(home, str(path), live=False, skip=skip)
     events, samples = [], 0
-    for block in stream_file(path, listener.sample_rate):
-        events += listener.feed(block)
-        samples += len(block)
+    for chunk in stream_file(path, listener.sample_rate):
+        events += listener.feed(chunk)
+        samples += len(chunk)
     return events + listener.finish(), samples / listener.sample_rate / 3600
 
 
-def detect(home: Home, scene: Scene, skip: bool = True) -> tuple[Detection, list[Event], list[Event]]:
-    """The counts, the stream's events and the idle audio's."""
-    events, _ = hear(home, scene.stream, skip)
-    idle, hours = hear(home, scene.idle, skip) if scene.idle else ([], 0.0)
-    return score(events, scene.truth) + Detection(idle_events=len(match(idle, [])), idle_hours=hours), events, idle
+def detect(home: Home, scene: Scene, skip: bool = True) -> Hearing:
+    stream_events, _ = hear(home, scene.stream, skip)
+    idle_events, idle_hours = hear(home, scene.idle, skip) if scene.idle else ([], 0.0)
+    idle = Detection(idle_events=len(match(idle_events, truth=[])), idle_hours=idle_hours)
+    return Hearing(score(stream_events, scene.truth) + idle, stream_events, idle_events)
+
+
+def _sweep(home: Home, scene: Scene, sensitivities: Collection[float], progress: Progress) -> dict[float, Detection]:
+    curve = {}
+    for done, sensitivity in enumerate(sorted(sensitivities)):
+        progress("Trying other sensitivities", done, len(sensitivities))
+        home.tune(sensitivity=sensitivity)
+        curve[sensitivity] = detect(home, scene).detection
+    return curve
