@@ -69,7 +69,7 @@ def day(home: Home, scene: Scene, hours: float) -> Results:
     stream, listener = read(scene.stream), Listener(home, live=True)
     for _ in range(round(hours * 3600 * RATE / len(stream))):
         listener.feed(stream)
-        home.keeper.wait_for_room()
+        home.sinks.room.wait()
     listener.finish()
     yield f"after {hours:g} h of learning", detect(home, scene)[0]
     home.reset_room()

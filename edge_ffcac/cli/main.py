@@ -40,7 +40,8 @@ def _common_options(
 
 for command in (
     *(extractor.demo, extractor.export, extractor.install, enroll.enroll, listen.classify, listen.listen),
-    *(classes.classes, classes.shots, classes.forget, classes.rename, classes.tune, events.events, events.correct),
+    *(classes.classes, classes.shots, classes.ignored, classes.forget, classes.rename, classes.tune),
+    *(events.events, events.correct),
     *(backup.backup, backup.restore, train.train, evaluate.evaluate),
     *(diagnose.bench, diagnose.devices, diagnose.doctor),
 ):

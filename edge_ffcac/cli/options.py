@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
+    from edge_ffcac.runtime.enrollment.edit import Change
     from edge_ffcac.runtime.home import Home
-    from edge_ffcac.runtime.storage.snapshot import Change
     from edge_ffcac.runtime.types import Progress
 
 HomeOption = Annotated[

@@ -1,37 +1,42 @@
 """The Python API. The command line, the service and the page all go through `Home`."""
 
-import dataclasses
 import functools
+import logging
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from edge_ffcac.runtime.audio.decode import find_audio
-from edge_ffcac.runtime.audio.flac import Recording, flac_to_wav
+from edge_ffcac.runtime.audio.flac import flac_to_wav
+from edge_ffcac.runtime.audio.sound import Sound, blocks_of
 from edge_ffcac.runtime.bundle import Bundle
 from edge_ffcac.runtime.detection.classify import Classification, classify, classify_each, embed_sound
-from edge_ffcac.runtime.detection.event_writer import Keeper
+from edge_ffcac.runtime.detection.event_writer import EventWriter, Sinks
 from edge_ffcac.runtime.detection.listener import Listener
 from edge_ffcac.runtime.embedding.extractor import Extractor
-from edge_ffcac.runtime.enrollment.add import Sound, blocks_of, describe, room_recordings, shot_samples
-from edge_ffcac.runtime.enrollment.backup import merge_backup, write_backup
-from edge_ffcac.runtime.enrollment.corrections import correct, undo_correction, with_corrections
+from edge_ffcac.runtime.enrollment import add, backup, classes, corrections, ignored
+from edge_ffcac.runtime.enrollment.damage import find_damage
+from edge_ffcac.runtime.enrollment.edit import Change, edit, install
+from edge_ffcac.runtime.enrollment.ignored import IgnoredSound
+from edge_ffcac.runtime.enrollment.learn_room import RoomLearner
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.events import Event
-from edge_ffcac.runtime.labels import clean_label, label_key
+from edge_ffcac.runtime.labels import label_key, no_such_class
 from edge_ffcac.runtime.learning.classifier import ClassInfo
 from edge_ffcac.runtime.settings import Settings
-from edge_ffcac.runtime.storage.derived import ShotInfo, list_shots
-from edge_ffcac.runtime.storage.events_db import StoredEvent
-from edge_ffcac.runtime.storage.snapshot import Change, Store, default_home
+from edge_ffcac.runtime.storage.derived import ShotInfo, drop_learned_room, list_shots
+from edge_ffcac.runtime.storage.event_ids import EventIds
+from edge_ffcac.runtime.storage.events_db import History, StoredEvent
+from edge_ffcac.runtime.storage.snapshot import HomeReader, Snapshot, default_home
+from edge_ffcac.runtime.storage.sqlite import WRITER_WAIT_SECONDS
 from edge_ffcac.runtime.storage.state_db import open_state
 from edge_ffcac.runtime.types import Float32, Progress, no_progress
 
-MAX_BACKGROUND_HOURS = 12
+log = logging.getLogger(__name__)
 
 
 class Home:
@@ -42,8 +47,15 @@ class Home:
 
     def __init__(self, path: str | os.PathLike[str] | None = None, backend: str = "auto") -> None:
         self.path = Path(path or default_home()).expanduser()
-        self.store = Store(self.path, backend)
-        self.keeper = Keeper(self.store)
+        self._reader = HomeReader(self.path, backend)
+        self._history = History(self.path)
+        self._version_checked = False
+        self.state_path = self._reader.state_path
+        self.sinks = Sinks(
+            ids=EventIds(self.path, self.state_path),
+            events=EventWriter(self._reader, self._history),
+            room=RoomLearner(self._reader),
+        )
 
     def __enter__(self) -> "Home":
         return self
@@ -52,29 +64,61 @@ class Home:
         self.close()
 
     def close(self) -> None:
-        self.keeper.close()
-        self.store.close()
+        self.sinks.close()
+        self._reader.close()
+
+    @property
+    def store(self) -> HomeReader:
+        return self._reader
+
+    @property
+    def keeper(self) -> Any:
+        def keep(event: Event, samples: Float32 | None, sample_rate: int) -> None:
+            ids = {info.label: info.id for info in self._reader.last_good_snapshot().classes}
+            self.sinks.events.keep(event, ids.get(event.label, event.label), samples, sample_rate)
+
+        return SimpleNamespace(
+            next_id=self.sinks.ids.next,
+            keep=keep,
+            prune=lambda settings: self.sinks.events.start(),
+            learn=self.sinks.room.update,
+            flush=self.sinks.events.flush,
+        )
+
+    # The state, and the extractor
+
+    def snapshot(self, wait: float = WRITER_WAIT_SECONDS) -> Snapshot:
+        """The classes and settings as of one moment. It is the same object for as long as nothing changes."""
+        snapshot = self._reader.snapshot(wait)
+        first, self._version_checked = not self._version_checked, True
+        return self._bring_up_to_date(snapshot) if first and snapshot.outdated else snapshot
+
+    def revision(self) -> int:
+        return self.snapshot().revision
+
+    def check(self) -> list[str]:
+        """Decode every stored recording, and name each that is damaged. It raises if the file itself is."""
+        with open_state(self.state_path) as state:
+            return find_damage(state)
 
     @property
     def bundle(self) -> Bundle:
-        return self.store.installation(self.store.snapshot().bundle_name).bundle
+        return self._reader.installation(self.snapshot().bundle_name).bundle
 
     @property
     def extractor(self) -> Extractor:
-        return self.store.installation(self.store.snapshot().bundle_name).extractor()
+        return self.extractor_for(self.snapshot())
 
-    def revision(self) -> int:
-        return self.store.snapshot().revision
+    def extractor_for(self, snapshot: Snapshot, progress: Progress = no_progress, verify: bool = False) -> Extractor:
+        """With `verify`, one that is not open yet is checked against the bundle's reference embeddings."""
+        return self._reader.installation(snapshot.bundle_name).extractor(progress, verify)
 
     def install(self, bundle: str | os.PathLike[str], progress: Progress = no_progress) -> Change:
         """Check the bundle, and move every class to its extractor."""
         Bundle(Path(bundle)).verify()
-        try:
-            with self.store.edit(progress, bundle=Path(bundle)) as edit:
-                return edit.change
-        finally:
-            with suppress(FfcacError, OSError):
-                self.store.tidy()
+        return install(self._reader, Path(bundle), progress)
+
+    # Teaching and hearing
 
     def enroll(
         self,
@@ -83,34 +127,8 @@ class Home:
         progress: Progress = no_progress,
     ) -> Change:
         """Add shots to new or known classes, and sound to ignore. A path may be a folder of recordings."""
-        given = [(clean_label(label), sound) for label, sounds in (shots or {}).items() for sound in _expand(sounds)]
-        tasks: list[tuple[str | None, Sound]] = [*given, *((None, sound) for sound in _expand(background))]
-        if not tasks or not all(map(len, (shots or {}).values())):
-            raise FfcacError("There is nothing to enroll. Give at least one recording for each label.")
-        with self.store.edit(progress) as edit:
-            state, rate, problems = edit.state, edit.installation.bundle.manifest.sample_rate, []
-            room_seconds = sum(clip.seconds for clip in state.clips("room"))
-            for done, (label, sound) in enumerate(tasks):
-                progress("Reading", done, len(tasks))
-                try:
-                    if label is not None:
-                        edit.touched.add(key := state.add_class(label))
-                        shot = Recording.of(shot_samples(sound, rate), rate)
-                        edit.count(state.add_clip("shot", key, shot, describe(sound)))
-                        continue
-                    before = room_seconds
-                    for room in room_recordings(sound, rate):
-                        room_seconds += room.seconds * state.add_clip("room", None, room, describe(sound))
-                        if room_seconds > MAX_BACKGROUND_HOURS * 3600:
-                            raise FfcacError(
-                                f"{describe(sound)} takes the background past {MAX_BACKGROUND_HOURS} hours."
-                            )
-                    edit.count(room_seconds > before)
-                except FfcacError as error:
-                    problems.append(str(error))
-            if problems:
-                raise FfcacError("\n".join([*problems, "Nothing was enrolled."]))
-        return edit.change
+        items = add.list_items(shots or {}, background)
+        return edit(self._reader, lambda making: add.add_items(making, items), progress)
 
     def embed(self, sound: Sound) -> Float32:
         """(width,): the embedding that `classify` scores. For a long recording, the mean over its stretches."""
@@ -135,123 +153,134 @@ class Home:
             yield from listener.feed(block)
         yield from listener.finish()
 
+    # Classes and their shots
+
     def classes(self) -> list[ClassInfo]:
-        model = self.store.snapshot().model
-        return sorted(model.classes, key=lambda info: label_key(info.label)) if model else []
+        return sorted(self.snapshot().classes, key=lambda info: label_key(info.label))
+
+    def find_class(self, label: str) -> ClassInfo:
+        """Whatever the case or spacing of `label`."""
+        known = {label_key(info.label): info for info in self.classes()}
+        if label_key(label) not in known:
+            raise no_such_class(label, [info.label for info in known.values()])
+        return known[label_key(label)]
 
     def forget(self, label: str, progress: Progress = no_progress) -> Change:
-        """Leave the home as if the class had never been enrolled."""
-        with self.store.edit(progress) as edit:
-            edit.state.remove_class(edit.state.find_class(label))
-        return edit.change
-
-    def forget_background(self, progress: Progress = no_progress) -> Change:
-        """Remove the enrolled background and the corrections that said "wrong"."""
-        with self.store.edit(progress) as edit:
-            for clip in edit.state.clips():
-                if clip.kind != "shot":
-                    edit.state.remove_clip(clip)
-        return edit.change
+        """Leave the home as if the class had never been enrolled. Its events go too."""
+        return edit(self._reader, lambda making: classes.forget(making, label), progress)
 
     def rename(self, old: str, new: str) -> Change:
-        with self.store.edit() as edit:
-            key = edit.state.find_class(old)
-            if label_key(new) != key and label_key(new) in edit.state.labels():
-                raise FfcacError(
-                    f"There is already a class '{clean_label(new)}'. Choose another name, or forget it first."
-                )
-            edit.state.rename_class(key, new)
-        return edit.change
+        """The class keeps its id, and its events take the new label."""
+        return edit(self._reader, lambda making: classes.rename(making, old, new))
 
     def shots(self, label: str) -> list[ShotInfo]:
-        with open_state(self.store.state_path) as state:
+        with open_state(self.state_path) as state:
             return list_shots(state, state.find_class(label))
 
     def shot_audio(self, shot_id: int) -> bytes:
         """As a WAV file."""
-        with open_state(self.store.state_path) as state:
+        with open_state(self.state_path) as state:
             return flac_to_wav(state.audio(state.find_shot(shot_id)).flac)
 
     def remove_shot(self, shot_id: int, progress: Progress = no_progress) -> Change:
-        """A class goes with its last shot."""
-        with self.store.edit(progress) as edit:
-            shot = edit.state.find_shot(shot_id)
-            edit.state.remove_clip(shot)
-            edit.touched.add(str(shot.key))
-        return edit.change
+        """A class and its events go with its last shot."""
+        return edit(self._reader, lambda making: classes.remove_shot(making, shot_id), progress)
 
-    def settings(self) -> Settings:
-        return self.store.snapshot().settings
+    # Sound to ignore
 
-    def tune(self, **changes: Any) -> Change:
-        """Change fields of `Settings`."""
-        with self.store.edit(solve=False) as edit:
-            settings = dataclasses.replace(edit.state.settings(), **changes)
-            edit.state.put("settings", vars(settings))
-        self.store.history.prune(settings, compact=any(name.startswith("keep") for name in changes))
-        return edit.change
+    def ignored(self) -> list[IgnoredSound]:
+        """Each recording of background, and each event that was marked wrong."""
+        with open_state(self.state_path) as state:
+            return ignored.list_ignored(state)
 
-    def tune_class(self, label: str, **changes: float | None) -> Change:
-        """Set `threshold`, `min_duration` or `merge_gap`. None makes it automatic again."""
-        with self.store.edit(solve=False) as edit:
-            key = edit.state.find_class(label)
-            edit.state.override(key, dataclasses.replace(edit.state.overrides()[key], **changes))
-        return edit.change
+    def ignored_audio(self, sound_id: int, start: float = 0) -> bytes:
+        """Up to a minute of it, from `start` seconds on, as a WAV file."""
+        sample_rate = self.bundle.manifest.sample_rate
+        with open_state(self.state_path) as state:
+            return ignored.ignored_audio(state, sound_id, start, sample_rate)
+
+    def remove_ignored(self, sound_id: int, progress: Progress = no_progress) -> Change:
+        return edit(self._reader, lambda making: ignored.remove_ignored(making.state, sound_id), progress)
+
+    def forget_background(self, progress: Progress = no_progress) -> Change:
+        """Remove all that `ignored` lists."""
+        return edit(self._reader, lambda making: ignored.remove_all_ignored(making.state), progress)
 
     def reset_room(self) -> Change:
         """Drop what was learned while listening."""
-        with self.store.edit() as edit:
-            edit.state.drop("learned")
-        return edit.change
+        return edit(self._reader, lambda making: drop_learned_room(making.state))
+
+    # Settings
+
+    def settings(self) -> Settings:
+        return self.snapshot().settings
+
+    def tune(self, **changes: Any) -> Change:
+        """Change fields of `Settings`."""
+        change = edit(self._reader, lambda making: classes.tune(making, changes), solve=False)
+        self._history.prune(self.settings())
+        return change
+
+    def tune_class(self, label: str, **changes: float | None) -> Change:
+        """Set `threshold`, `min_duration` or `merge_gap`. None makes it automatic again."""
+        return edit(self._reader, lambda making: classes.tune_class(making, label, changes), solve=False)
+
+    # Events
 
     def events(self, limit: int = 50) -> list[StoredEvent]:
         """Recent live events, the newest first."""
-        with open_state(self.store.state_path) as state:
-            return with_corrections(state, self.store.history.recent(limit))
+        recent = self._pruned_history().recent(limit)
+        with open_state(self.state_path) as state:
+            return corrections.describe_events(state, recent)
 
     def event_audio(self, event_id: int) -> bytes:
         """As a WAV file."""
-        return flac_to_wav(self.store.history.audio(event_id))
+        return flac_to_wav(self._pruned_history().audio(event_id))
 
     def correct(self, event_id: int, label: str | None, progress: Progress = no_progress) -> Change:
         """Learn that the event was a shot of `label` or, with None, of no class. It replaces an earlier correction."""
-        flac = self.store.history.audio(event_id)
-        with self.store.edit(progress) as edit:
-            correct(edit, event_id, flac, label)
-        return edit.change
+        flac = self._pruned_history().audio(event_id)
+        return edit(self._reader, lambda making: corrections.correct(making, event_id, flac, label), progress)
 
     def undo_correction(self, event_id: int, progress: Progress = no_progress) -> Change:
-        with self.store.edit(progress) as edit:
-            if not undo_correction(edit.state, event_id):
-                raise FfcacError(f"Event {event_id} has no correction to undo.")
-        return edit.change
+        return edit(self._reader, lambda making: corrections.undo_correction(making, event_id), progress)
 
     def purge_events(self) -> int:
         """Delete the recent events and their audio, and say how many there were. Corrections stay."""
-        return self.store.history.purge()
+        return self._history.purge()
+
+    # Backups
 
     def backup(self, path: str | os.PathLike[str], labels: Collection[str] = (), room: bool = False) -> list[str]:
-        """Write those classes, or all, and return their labels. `room` adds the background and the corrections."""
-        with open_state(self.store.state_path) as state:
-            return write_backup(state, Path(path), labels, room)
+        """Write those classes, or all, and return their labels. `room` adds all that `ignored` lists."""
+        with open_state(self.state_path) as state:
+            return backup.write_backup(state, Path(path), labels, room)
 
     def restore(self, path: str | os.PathLike[str], replace: bool = False, progress: Progress = no_progress) -> Change:
         """Merge a backup in or, with `replace`, bring this home to exactly its classes."""
-        with self.store.edit(progress) as edit:
-            merge_backup(edit, Path(path), replace)
-        return edit.change
+        return edit(self._reader, lambda making: backup.merge_backup(making, Path(path), replace), progress)
 
     def _classifier(self) -> Callable[[Sound], Classification]:
-        snapshot = self.store.snapshot()
-        installation = self.store.installation(snapshot.bundle_name)
+        snapshot = self.snapshot()
+        installation = self._reader.installation(snapshot.bundle_name)
         if snapshot.model is None:
             raise FfcacError("Nothing is enrolled yet. Start with: edge-ffcac enroll --label dog")
         return functools.partial(classify, installation.extractor(), snapshot.model)
 
+    def _pruned_history(self) -> History:
+        # A reader neither waits for another writer nor fails in a home that it cannot write.
+        with suppress(FfcacError, OSError):
+            if (snapshot := self._reader.snapshot()).bundle_name:  # or the limits that the user set are not known
+                self._history.prune(snapshot.settings, wait=0)
+        return self._history
 
-def _expand(sounds: Sequence[Sound]) -> list[Sound]:
-    if isinstance(sounds, str | os.PathLike) or (isinstance(sounds, np.ndarray) and sounds.ndim == 1):
-        sounds = [sounds]
-    return [
-        part for sound in sounds for part in ([sound] if isinstance(sound, np.ndarray) else find_audio([Path(sound)]))
-    ]
+    def _bring_up_to_date(self, outdated: Snapshot) -> Snapshot:
+        """Where that cannot be done now, the old model serves as a whole, until the next change."""
+        log.info("Learning the classes again, for this version of edge-ffcac.")
+        try:
+            edit(self._reader, wait=0 if outdated.model else WRITER_WAIT_SECONDS)
+        except (FfcacError, OSError) as error:
+            if outdated.model is None:
+                raise
+            log.warning("The classes stay as the earlier version learned them. %s", error)
+        return self._reader.snapshot()

@@ -1,10 +1,12 @@
 """Labels are any text. Two that differ only in case, spacing or Unicode form name one class."""
 
 import unicodedata
+from collections.abc import Sequence
 
 from edge_ffcac.runtime.errors import FfcacError
 
 MAX_LABEL_LENGTH = 200
+MOST_LISTED = 20  # labels in a message
 
 
 def clean_label(text: str) -> str:
@@ -22,3 +24,9 @@ def clean_label(text: str) -> str:
 def label_key(text: str) -> str:
     """What two labels share when they name the same class."""
     return unicodedata.normalize("NFC", clean_label(text).casefold())
+
+
+def no_such_class(label: str, known: Sequence[str]) -> FfcacError:
+    listed = ", ".join(known[:MOST_LISTED]) + (", ..." if len(known) > MOST_LISTED else "")
+    advice = f"The classes are: {listed}." if known else "Nothing is enrolled yet."
+    return FfcacError(f"There is no class '{clean_label(label)}'. {advice}")

@@ -1,29 +1,21 @@
-"""What the user can adjust, for the whole home and for one class."""
+"""What the user can adjust, for the whole home and for one class. The fields' names are stored in the state."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
-from edge_ffcac.runtime.errors import FfcacError
-
-
-def _check(name: str, value: float | None, low: float, high: float) -> None:
-    if value is not None and not low <= value <= high:
-        raise FfcacError(f"The {name} is {value:g}. Expected {low:g} to {high:g}.")
+from edge_ffcac.runtime.host.config import check_values, within
 
 
 @dataclass(frozen=True)
 class Settings:
-    sensitivity: float = 0.5  # higher misses less, and gives more false events
+    sensitivity: Annotated[float, within(0, 1)] = 0.5  # higher misses less, and gives more false events
     learn_room: bool = True
     keep_audio: bool = True  # of recent live events, so that they can be played and corrected
-    keep_days: float = 7.0
-    keep_megabytes: float = 50.0
+    keep_days: Annotated[float, within(0, 3650)] = 7.0
+    keep_megabytes: Annotated[float, within(0, 100_000)] = 50.0
 
-    def __post_init__(self) -> None:
-        if None in vars(self).values():
-            raise FfcacError("A setting of the whole home needs a value. Only a class's own can be made automatic.")
-        _check("sensitivity", self.sensitivity, 0, 1)
-        _check("number of days", self.keep_days, 0, 3650)
-        _check("number of megabytes", self.keep_megabytes, 0, 100_000)
+    def changed(self, /, **changes: Any) -> "Settings":
+        return replace(self, **check_values(changes, Settings, "The change"))
 
     def scale(self, threshold: float) -> float:
         """An automatic threshold at this sensitivity: twice as high at 0, and half as high at 1."""
@@ -34,14 +26,12 @@ class Settings:
 class Overrides:
     """What the user set for one class. None leaves it to the shots."""
 
-    threshold: float | None = None
-    min_duration: float | None = None  # seconds
-    merge_gap: float | None = None  # seconds
+    threshold: Annotated[float, within(0.01, 2)] | None = None
+    min_duration: Annotated[float, within(0, 3600)] | None = None  # seconds
+    merge_gap: Annotated[float, within(0, 3600)] | None = None  # seconds
 
-    def __post_init__(self) -> None:
-        _check("threshold", self.threshold, 0.01, 2)
-        _check("least duration", self.min_duration, 0, 3600)
-        _check("merge gap", self.merge_gap, 0, 3600)
+    def changed(self, /, **changes: Any) -> "Overrides":
+        return replace(self, **check_values(changes, Overrides, "The change"))
 
     def given(self) -> dict[str, float]:
         return {name: value for name, value in vars(self).items() if value is not None}

@@ -36,7 +36,7 @@ def test_a_class_from_enrolling_to_forgetting(home, cli, shots, tmp_path):
         ("enroll --label dog missing.wav", "missing.wav does not exist"),
         ("forget cat --yes", "The classes are: "),
         ("rename dog Siren", "already a class"),
-        ("tune --sensitivity nan", "Expected 0 to 1"),
+        ("tune --sensitivity nan", "Expected a number from 0 to 1"),
         ("tune --threshold 0.5", "belongs to one class"),
         ("correct 99999999999999999999 --wrong", "There is no event"),
         ("install missing.ffcac", "missing.ffcac"),

@@ -65,7 +65,7 @@ def test_bad_requests_get_a_sentence_and_change_nothing(start, sounds):
     for method, route, body, message in [
         ("PATCH", "/api/settings", {"sensitivty": 1}, "Did you mean 'sensitivity'"),
         ("PATCH", "/api/settings", {"sensitivity": "high"}, "must be a number"),
-        ("PATCH", "/api/settings", {"sensitivity": 7}, "Expected 0 to 1"),
+        ("PATCH", "/api/settings", {"sensitivity": 7}, "Expected a number from 0 to 1"),
         ("PATCH", "/api/settings", b"[", "one JSON object"),
         ("PATCH", "/api/settings", b" " * 70000, "Too Large"),
         ("DELETE", "/api/classes", None, "needs 'label'"),

@@ -7,7 +7,7 @@ from edge_ffcac.runtime.audio.decode import read_clip, stream_file
 @pytest.fixture(scope="session")
 def same_state():
     def check(first, second):
-        ours, theirs = first.store.snapshot().model, second.store.snapshot().model
+        ours, theirs = first.snapshot().model, second.snapshot().model
         assert (ours.classes, ours.classifier.penalty) == (theirs.classes, theirs.classifier.penalty)
         np.testing.assert_allclose(ours.classifier.weights, theirs.classifier.weights, atol=1e-6)
 

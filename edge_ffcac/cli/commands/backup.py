@@ -13,9 +13,7 @@ def backup(
     label: Annotated[
         list[str] | None, typer.Option(metavar="TEXT", help="Only this class. It can be given several times.")
     ] = None,
-    room: Annotated[
-        bool, typer.Option("--room", help="Add the background and the --wrong corrections, which may hold speech.")
-    ] = False,
+    room: Annotated[bool, typer.Option("--room", help="Add all that `ignored` lists, which may hold speech.")] = False,
     home: HomeOption = None,
 ) -> None:
     """Write classes, with their shots and settings, to one file that any device can restore."""

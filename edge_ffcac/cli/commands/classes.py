@@ -1,4 +1,4 @@
-"""The commands that look after what was enrolled: `classes`, `shots`, `forget`, `rename` and `tune`."""
+"""The commands that look after what was enrolled: `classes`, `shots`, `ignored`, `forget`, `rename` and `tune`."""
 
 import sys
 from pathlib import Path
@@ -19,6 +19,8 @@ from edge_ffcac.cli.options import (
     show_progress,
 )
 from edge_ffcac.runtime.errors import FfcacError
+
+OutOption = Annotated[Path | None, typer.Option(metavar="FILE", help="A WAV file, for a device with no speaker.")]
 
 
 def classes(json: JsonOption = False, home: HomeOption = None) -> None:
@@ -43,7 +45,7 @@ def classes(json: JsonOption = False, home: HomeOption = None) -> None:
 def shots(
     label: Annotated[str, typer.Argument(help="The class.")],
     play: Annotated[int | None, typer.Option(metavar="ID", help="Play this shot, or write it to --out.")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="A WAV file, for a device with no speaker.")] = None,
+    out: OutOption = None,
     remove: Annotated[int | None, typer.Option(metavar="ID", help="Remove this shot.")] = None,
     json: JsonOption = False,
     home: HomeOption = None,
@@ -62,6 +64,8 @@ def shots(
             with show_progress() as progress:
                 change = opened.remove_shot(remove, progress)
             print(f"Removed shot {remove}. {infos[0].label} has {count(len(infos) - 1, 'shot')} left.")
+            if len(infos) == 1:
+                print("The class and its recent events went with its last shot.")
             advise(change)
     if play is not None or remove is not None:
         return
@@ -73,20 +77,57 @@ def shots(
         print_table(["id", "length", "score", "from"], rows)
 
 
+def ignored(
+    play: Annotated[
+        int | None, typer.Option(metavar="ID", help="Play up to a minute of this one, or write that to --out.")
+    ] = None,
+    start: Annotated[float, typer.Option(metavar="S", min=0, help="Play from this many seconds in.")] = 0,
+    out: OutOption = None,
+    remove: Annotated[int | None, typer.Option(metavar="ID", help="Stop ignoring this one, and delete it.")] = None,
+    json: JsonOption = False,
+    home: HomeOption = None,
+) -> None:
+    """List, play or remove what is ignored: recordings of background, and events that were marked wrong."""
+    if play is None and (out or start):
+        raise FfcacError("--out and --start need --play ID, to say which sound.")
+    with open_home(home) as opened:
+        if play is not None:
+            play_wav(opened.ignored_audio(play, start), out)
+        if remove is not None:
+            with show_progress() as progress:
+                change = opened.remove_ignored(remove, progress)
+            print(f"Removed ignored sound {remove}.")
+            advise(change)
+        if play is not None or remove is not None:
+            return
+        sounds = opened.ignored()
+    if not sounds:
+        say("Nothing is ignored yet. Add sound with: edge-ffcac enroll --background")
+    elif json:
+        for sound in sounds:
+            print_json(vars(sound))
+    else:
+        rows = [[sound.id, sound.kind, f"{sound.seconds:.1f} s", sound.origin] for sound in sounds]
+        print_table(["id", "kind", "length", "from"], rows)
+
+
 def forget(
     label: Annotated[str | None, typer.Argument(help="The class.")] = None,
     background: Annotated[
-        bool, typer.Option("--background", help="Forget the enrolled background, and corrections that said --wrong.")
+        bool, typer.Option("--background", help="Forget all that `ignored` lists: background, and events marked wrong.")
     ] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
     home: HomeOption = None,
 ) -> None:
-    """Delete a class and its shots, as if it had never been enrolled."""
+    """Delete a class with its shots and recent events, as if it had never been enrolled."""
     if (label is None) != background:
         raise FfcacError("Name the class to forget, or give --background.")
     with open_home(home) as opened:
-        infos = [] if label is None else opened.shots(label)
-        what = f"{infos[0].label} and its {count(len(infos), 'shot')}" if infos else "the background"
+        if label is None:
+            what = "the background and the sounds that were marked wrong"
+        else:
+            infos = opened.shots(label)
+            what = f"{infos[0].label}, its {count(len(infos), 'shot')}, and its recent events with their audio"
         if not yes and not sys.stdin.isatty():
             raise FfcacError(f"This would delete {what} for good. Add --yes to go ahead.")
         if not yes:
@@ -132,8 +173,6 @@ def tune(
     home: HomeOption = None,
 ) -> None:
     """Show or change the sensitivity, one class's settings, room learning, and how events are kept."""
-    from edge_ffcac.runtime.labels import label_key
-
     of_class = {"threshold": threshold, "min_duration": min_duration, "merge_gap": merge_gap}
     of_class = {name: value for name, value in of_class.items() if auto or value is not None}
     of_home = {
@@ -150,11 +189,9 @@ def tune(
         raise FfcacError("That setting is for all classes, so leave the label out. One class takes --threshold.")
     with open_home(home) as opened:
         if label is not None:
-            opened.shots(label)
             if of_class:
                 advise(opened.tune_class(label, **of_class))
-            info = next(info for info in opened.classes() if label_key(info.label) == label_key(label))
-            shown = vars(info)
+            shown = vars(opened.find_class(label))
         else:
             if of_home:
                 advise(opened.tune(**of_home))
@@ -165,4 +202,5 @@ def tune(
         print_json(shown)
     else:
         for name, value in shown.items():
-            print(f"{name.replace('_', '-')}: {('yes' if value else 'no') if isinstance(value, bool) else value}")
+            text = ("yes" if value else "no") if isinstance(value, bool) else value
+            print(f"{name.replace('_', '-')}: {text}")

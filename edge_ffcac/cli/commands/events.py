@@ -1,7 +1,7 @@
 """`edge-ffcac events` and `edge-ffcac correct`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -18,6 +18,9 @@ from edge_ffcac.cli.options import (
     show_progress,
 )
 from edge_ffcac.runtime.errors import FfcacError
+
+if TYPE_CHECKING:
+    from edge_ffcac.runtime.storage.events_db import StoredEvent
 
 
 def events(
@@ -42,12 +45,15 @@ def events(
             for event in recent:
                 print_json(vars(event))
         else:
-            rows = [
-                [e.id, e.time[:19], e.label, f"{e.score:.2f}", e.source, "yes" if e.has_audio else "no", verdict or ""]
-                for e in recent
-                for verdict in [e.corrected_label or e.correction]
-            ]
-            print_table(["id", "time (UTC)", "label", "score", "source", "audio", "corrected to"], rows)
+            header = ["id", "time (UTC)", "label", "score", "source", "audio", "corrected to"]
+            print_table(header, [_row(event) for event in recent])
+
+
+def _row(event: "StoredEvent") -> list[object]:
+    to_the_second = event.time[: len("2000-01-01T00:00:00")]
+    audio = "yes" if event.has_audio else "no"
+    verdict = event.corrected_label or event.correction or ""
+    return [event.id, to_the_second, event.label, f"{event.score:.2f}", event.source, audio, verdict]
 
 
 def correct(
@@ -60,7 +66,7 @@ def correct(
     home: HomeOption = None,
 ) -> None:
     """Say that an event was wrong, or was another class. A running `listen` follows at once."""
-    if wrong + undo + (label is not None) != 1:
+    if [wrong, undo, label is not None].count(True) != 1:
         raise FfcacError("Give one of --wrong, --label LABEL and --undo.")
     with open_home(home) as opened, show_progress() as progress:
         change = opened.undo_correction(event, progress) if undo else opened.correct(event, label, progress)

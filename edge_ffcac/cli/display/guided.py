@@ -12,9 +12,9 @@ from rich.text import Text
 
 from edge_ffcac.cli.display.meter import level_bar
 from edge_ffcac.cli.options import play_wav, say, show_progress
+from edge_ffcac.runtime.enrollment.edit import Change
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.home import Home
-from edge_ffcac.runtime.storage.snapshot import Change
 from edge_ffcac.service.client.recorders import Recorder, open_recorder
 
 POLL_SECONDS = 0.1

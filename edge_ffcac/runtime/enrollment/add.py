@@ -1,35 +1,51 @@
 """From what the user gives, a file or samples of any length, to the recordings that are stored."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from edge_ffcac.runtime.audio.activity import MAX_SHOT_SECONDS, activity, pieces, trim
-from edge_ffcac.runtime.audio.decode import stream_file
-from edge_ffcac.runtime.audio.flac import Recording, is_silent
+from edge_ffcac.runtime.audio.activity import MAX_SHOT_SECONDS, activity, is_silent, pieces, trim
+from edge_ffcac.runtime.audio.decode import SHORTEST_SECONDS, find_audio
+from edge_ffcac.runtime.audio.flac import Recording
+from edge_ffcac.runtime.audio.sound import Sound, blocks_of, describe
+from edge_ffcac.runtime.enrollment.edit import Edit
 from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.labels import clean_label
 from edge_ffcac.runtime.types import Float32
 
-Sound = str | os.PathLike[str] | Float32
-"""A file, or mono samples between -1 and 1 at the extractor's sample rate."""
-
-ROOM_SECONDS = 5
-SEARCH_SECONDS = 60
-SHORTEST_SECONDS = 0.02
+ROOM_SECONDS = 5  # of each stored stretch of background, so that mixing a shot into one decodes little
+MAX_BACKGROUND_HOURS = 12  # up to 1.7 GB of the state
+SEARCH_SECONDS = 60  # of a long file are held at a time
 
 
-def describe(sound: Sound) -> str:
-    return "recorded sound" if isinstance(sound, np.ndarray) else str(sound)
+class Item(NamedTuple):
+    label: str | None  # None for background
+    sound: Sound
 
 
-def blocks_of(sound: Sound, sample_rate: int) -> Iterable[Float32]:
-    if not isinstance(sound, np.ndarray):
-        return stream_file(Path(sound), sample_rate)
-    if sound.ndim != 1 or not len(sound) or not np.isfinite(sound).all():
-        raise FfcacError(f"Expected mono samples, all of them numbers, and got an array of shape {sound.shape}.")
-    return [sound.astype(np.float32, copy=False)]
+def list_items(shots: Mapping[str, Sequence[Sound]], background: Sequence[Sound]) -> list[Item]:
+    """One for each recording, with folders opened."""
+    items = [Item(clean_label(label), sound) for label, sounds in shots.items() for sound in _expand(sounds)]
+    items += [Item(None, sound) for sound in _expand(background)]
+    if not items or not all(map(len, shots.values())):
+        raise FfcacError("There is nothing to enroll. Give at least one recording for each label.")
+    return items
+
+
+def add_items(edit: Edit, items: Sequence[Item]) -> None:
+    """Every recording is tried, so that one error can name all that are bad."""
+    problems = []
+    for done, (label, sound) in enumerate(items):
+        edit.progress("Reading", done, len(items))
+        try:
+            edit.count(_add_background(edit, sound) if label is None else _add_shot(edit, label, sound))
+        except FfcacError as error:
+            problems.append(str(error))
+    if problems:
+        raise FfcacError("\n".join([*problems, "Nothing was enrolled."]))
 
 
 def shot_samples(sound: Sound, sample_rate: int) -> Float32:
@@ -53,3 +69,33 @@ def room_recordings(sound: Sound, sample_rate: int) -> Iterator[Recording]:
             yield Recording.of(stretch, sample_rate)
     if silent:
         raise FfcacError(f"{describe(sound)} is silent.")
+
+
+def _expand(sounds: Sequence[Sound]) -> list[Sound]:
+    if isinstance(sounds, str | os.PathLike) or (isinstance(sounds, np.ndarray) and sounds.ndim == 1):
+        sounds = [sounds]
+    expanded: list[Sound] = []
+    for sound in sounds:
+        expanded += find_audio([Path(sound)]) if isinstance(sound, str | os.PathLike) else [sound]
+    return expanded
+
+
+def _add_shot(edit: Edit, label: str, sound: Sound) -> bool:
+    """Says whether it was new."""
+    key = edit.state.add_class(label)
+    edit.touched.add(key)
+    recording = Recording.of(shot_samples(sound, edit.sample_rate), edit.sample_rate)
+    return edit.state.add_clip("shot", key, recording, describe(sound))
+
+
+def _add_background(edit: Edit, sound: Sound) -> bool:
+    """Says whether any of it was new."""
+    state = edit.state
+    origin = state.unused_room_origin(describe(sound))
+    seconds = before = state.room_seconds()
+    for recording in room_recordings(sound, edit.sample_rate):
+        if state.add_clip("room", None, recording, origin):
+            seconds += recording.seconds
+        if seconds > MAX_BACKGROUND_HOURS * 3600:
+            raise FfcacError(f"{describe(sound)} takes the background past {MAX_BACKGROUND_HOURS} hours.")
+    return seconds > before

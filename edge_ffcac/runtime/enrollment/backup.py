@@ -1,48 +1,68 @@
-"""Moving classes between devices. A backup is a state file with only the lasting part."""
+"""Moving classes between devices. A backup is a state file without the derived part."""
 
-import dataclasses
-from collections.abc import Collection
+import logging
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from edge_ffcac.runtime.audio.flac import check_recording
+from edge_ffcac.runtime.enrollment.damage import name_damage
+from edge_ffcac.runtime.enrollment.edit import Edit
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.host.files import replace_durably
-from edge_ffcac.runtime.storage.snapshot import Edit
-from edge_ffcac.runtime.storage.state_db import State, open_state
+from edge_ffcac.runtime.settings import Overrides
+from edge_ffcac.runtime.storage.state_db import Clip, State, open_state
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Copied:
+    added: int = 0
+    repeated: int = 0
+    damaged: list[Clip] = field(default_factory=list)  # of the source
 
 
 def write_backup(state: State, path: Path, labels: Collection[str], room: bool) -> list[str]:
-    """Those classes or, with none named, all. Returns their labels."""
-    known = state.labels()
-    keys = list(dict.fromkeys(map(state.find_class, labels))) or list(known)
+    """Those classes or, with none named, all. Returns their labels. A damaged recording is left out, with a warning."""
+    keys = list(dict.fromkeys(map(state.find_class, labels))) or list(state.labels())
     if not keys:
         raise FfcacError("Nothing is enrolled, so there is nothing to back up.")
     if path.exists() and not _is_backup(path):
         raise FfcacError(f"{path} exists and is not a backup, so it was left as it is. Choose another name.")
-    with replace_durably(path, 0o600) as draft, open_state(draft, write=True) as backup:
-        _copy(state, backup, keys, room)
-        backup.put("backup", {"sensitivity": state.settings().sensitivity} if not labels else {})
-    return [known[key] for key in keys]
+    with replace_durably(path, 0o600) as draft, open_state(draft, write=True, journal="memory") as backup:
+        copied = _copy(state, backup, keys, room)
+        for line in name_damage(state, copied.damaged):
+            log.warning("Warning: left out of the backup: %s", line)
+        backup.remove_empty_classes()
+        if not (written := backup.labels()):
+            raise FfcacError("Every shot is damaged, so no backup was written.")
+        backup.put("backup", {} if labels else {"sensitivity": state.settings().sensitivity})
+    return [written[key] for key in keys if key in written]
 
 
 def merge_backup(edit: Edit, path: Path, replace: bool) -> None:
-    state = edit.state
+    """With `replace`, the home is left with exactly the backup's classes and their settings."""
     if not path.is_file():
         raise FfcacError(f"{path} does not exist.")
     with open_state(path) as backup:
         if not (labels := backup.labels()):
             raise FfcacError(f"{path} holds no classes. Expected a file that `edge-ffcac backup` wrote.")
         if replace:
-            wanted = {(clip.key, clip.digest) for clip in backup.clips("shot")}
-            for clip in state.clips("shot"):
-                if (clip.key, clip.digest) not in wanted:
-                    state.remove_clip(clip)
-            for key, label in labels.items():
-                state.rename_class(key, label)
-            sensitivity = backup.get("backup", {}).get("sensitivity", state.settings().sensitivity)
-            state.put("settings", vars(dataclasses.replace(state.settings(), sensitivity=sensitivity)))
-        for is_new in _copy(backup, state, list(labels), room=True, overwrite=replace):
-            edit.count(is_new)
+            _make_way(edit.state, backup)
+        copied = _copy(backup, edit.state, list(labels), room=True)
+    lost = ", ".join(dict.fromkeys(_describe(clip, labels) for clip in copied.damaged))
+    if lost and not copied.added + copied.repeated:
+        raise FfcacError(f"Every recording in {path} is damaged, so nothing was restored.")
+    if lost and replace:
+        raise FfcacError(f"{path} is damaged in {lost}, so nothing was replaced. Without --replace, the rest is added.")
+    if lost:
+        edit.change.advice.append(f"Warning: {path} is damaged in {lost}. The rest was restored.")
+    edit.change.added, edit.change.repeated = copied.added, copied.repeated
+
+
+def _describe(clip: Clip, labels: Mapping[str, str]) -> str:
+    what = f"a shot of '{labels[clip.key]}'" if clip.key in labels else "sound to ignore"
+    return f"{what} ({clip.origin})"
 
 
 def _is_backup(path: Path) -> bool:
@@ -53,18 +73,39 @@ def _is_backup(path: Path) -> bool:
         return False
 
 
-def _copy(source: State, target: State, keys: list[str], room: bool, overwrite: bool = False) -> list[bool]:
-    """Says of each clip whether it was new. Unless `overwrite`, what the target has set for a class stays."""
-    labels, theirs, ours = source.labels(), source.overrides(), target.overrides()
-    moved = {key: target.add_class(labels[key]) for key in keys}
-    for key, new_key in moved.items():
-        kept = (
-            {} if overwrite or new_key not in ours else {k: v for k, v in vars(ours[new_key]).items() if v is not None}
-        )
-        target.override(new_key, dataclasses.replace(theirs[key], **kept))
-    added = []
-    for clip in source.clips():
-        if clip.key in moved or (room and clip.kind != "shot"):
-            recording = check_recording(source.audio(clip))
-            added.append(target.add_clip(clip.kind, moved.get(clip.key or ""), recording, clip.origin))
-    return added
+def _make_way(state: State, backup: State) -> None:
+    """Drop the shots and settings that the backup does not have."""
+    wanted = {(clip.key, clip.digest) for clip in backup.clips("shot")}
+    state.remove_clips([clip for clip in state.clips("shot") if (clip.key, clip.digest) not in wanted])
+    ours = state.labels()
+    for key, label in backup.labels().items():
+        if key in ours:
+            state.rename_class(key, label)
+            state.override(key, Overrides())
+    if (sensitivity := backup.get("backup", {}).get("sensitivity")) is not None:
+        state.set_settings(state.settings().changed(sensitivity=sensitivity))
+
+
+def _copy(source: State, target: State, keys: Sequence[str], room: bool) -> _Copied:
+    """What the target has set for a class stays, and the source fills in the rest."""
+    labels, ids, theirs, ours = source.labels(), source.class_ids(), source.overrides(), target.overrides()
+    target_keys: dict[str | None, str] = {}
+    for key in keys:
+        target_keys[key] = target_key = target.add_class(labels[key], ids[key])
+        values = theirs[key].given() | ours.get(target_key, Overrides()).given()
+        target.override(target_key, Overrides().changed(**values))
+
+    clips = [clip for clip in source.clips() if clip.key in target_keys or (room and clip.kind != "shot")]
+    room_origins: dict[str, str] = {}
+    copied = _Copied()
+    for clip in sorted(clips, key=lambda clip: clip.id):  # so that a recording's stretches stay in order
+        if clip.kind == "room" and clip.origin not in room_origins:
+            room_origins[clip.origin] = target.unused_room_origin(clip.origin)
+        origin = room_origins[clip.origin] if clip.kind == "room" else clip.origin
+        if not (recording := source.audio_if_whole(clip)):
+            copied.damaged.append(clip)
+        elif target.add_clip(clip.kind, target_keys.get(clip.key), recording, origin):
+            copied.added += 1
+        else:
+            copied.repeated += 1
+    return copied

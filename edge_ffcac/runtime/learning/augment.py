@@ -9,8 +9,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from edge_ffcac.runtime.audio.activity import STEPS_PER_SECOND, activity
-from edge_ffcac.runtime.audio.flac import is_silent, to_pcm
+from edge_ffcac.runtime.audio.activity import STEPS_PER_SECOND, activity, is_silent
+from edge_ffcac.runtime.audio.flac import to_pcm
 from edge_ffcac.runtime.audio.resample import Resampler
 from edge_ffcac.runtime.embedding.clips import clip_windows
 from edge_ffcac.runtime.embedding.extractor import Extractor

@@ -8,8 +8,7 @@ from pathlib import Path
 from edge_ffcac.runtime.bundle import Bundle
 from edge_ffcac.runtime.embedding.choose import open_backend
 from edge_ffcac.runtime.embedding.extractor import Extractor
-from edge_ffcac.runtime.host.files import file_digest, replace_durably
-from edge_ffcac.runtime.storage.sqlite import private_mode
+from edge_ffcac.runtime.host.files import file_digest, private_mode, replace_durably
 from edge_ffcac.runtime.types import Progress, no_progress
 
 PREFIX = "bundle-"

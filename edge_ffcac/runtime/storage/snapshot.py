@@ -1,29 +1,24 @@
-"""A home folder: reading it as one consistent snapshot, and changing it in one transaction."""
+"""Reading a home folder: one consistent snapshot of it, and the extractor that a snapshot names."""
 
 import os
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import platformdirs
 
-from edge_ffcac.runtime.enrollment.advice import advise
-from edge_ffcac.runtime.enrollment.rebuild import rebuild
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.learning.classifier import Model
+from edge_ffcac.runtime.learning.classifier import ClassInfo, Model
 from edge_ffcac.runtime.settings import Settings
-from edge_ffcac.runtime.storage.derived import load_model
-from edge_ffcac.runtime.storage.events_db import History
-from edge_ffcac.runtime.storage.installation import Installation, copy_bundle, remove_other_bundles
-from edge_ffcac.runtime.storage.sqlite import WRITER_WAIT_SECONDS
+from edge_ffcac.runtime.storage.derived import is_outdated, load_model
+from edge_ffcac.runtime.storage.installation import Installation
+from edge_ffcac.runtime.storage.sqlite import WRITER_WAIT_SECONDS, wal_path
 from edge_ffcac.runtime.storage.state_db import State, open_state
-from edge_ffcac.runtime.types import Progress, no_progress
 
 SERVICE_HOME = Path("/var/lib/edge-ffcac")
-STAMP_SECONDS = 2.5
+STAMP_SECONDS = 2.5  # longer than a tick of any file system's clock; FAT's is two seconds
 
 
 def default_home() -> Path:
@@ -32,61 +27,76 @@ def default_home() -> Path:
     return SERVICE_HOME if SERVICE_HOME.is_dir() else platformdirs.user_data_path("edge-ffcac")
 
 
-@dataclass
-class Change:
-    """What a change did, and what the user should know about it."""
-
-    added: int = 0
-    repeated: int = 0  # clips that were there already, and count once
-    advice: list[str] = field(default_factory=list)
-
-
-@dataclass
-class Edit:
-    """A change in the making. `touched` collects the keys of the classes to give advice on."""
-
-    state: State
-    installation: Installation
-    change: Change = field(default_factory=Change)
-    touched: set[str] = field(default_factory=set)
-
-    def count(self, is_new: bool) -> None:
-        self.change.added += is_new
-        self.change.repeated += not is_new
-
-
 @dataclass(frozen=True)
 class Snapshot:
     revision: int
     bundle_name: str | None
     model: Model | None
     settings: Settings
+    outdated: bool = False  # another version of the code solved the model
+
+    @classmethod
+    def of(cls, state: State) -> "Snapshot":
+        return cls(state.revision(), state.get("bundle"), load_model(state), state.settings(), is_outdated(state))
+
+    @property
+    def classes(self) -> tuple[ClassInfo, ...]:
+        return self.model.classes if self.model else ()
 
 
-class Store:
+class _Stamp(NamedTuple):
+    """What a write changes. It costs far less to look at than the database does."""
+
+    inode: int
+    size: int
+    changed_ns: int
+
+
+class _Reading(NamedTuple):
+    snapshot: Snapshot
+    stamp: _Stamp | None
+    stamp_since: float  # when that stamp was first seen
+    settled: bool  # it was read so long after that, that any later write must change the stamp
+
+
+class HomeReader:
+    """It writes nothing. Threads can share it."""
+
     def __init__(self, path: Path, backend: str) -> None:
-        self.path, self.state_path = path, path / "state.db"
-        self.history = History(path / "events.db")
         if path.exists() and not path.is_dir():
             raise FfcacError(f"The home {path} is a file. Expected a folder.")
-        self._backend = backend
-        self._seen: tuple[object, float, float, Snapshot | None] = (object(), 0, 0, None)
+        self.path = path
+        self.state_path = path / "state.db"
+        self.backend = backend
+        self._last: _Reading | None = None
+        self._vanished = False
         self._installation: Installation | None = None
         self._lock = threading.Lock()
 
     def snapshot(self, wait: float = WRITER_WAIT_SECONDS) -> Snapshot:
         """The same object for as long as nothing changes, in this process or another."""
-        stamp, now = _stamp(self.state_path), time.monotonic()
-        seen_stamp, first_seen, last_read, snapshot = self._seen
-        # Two writes in one tick of the file system's clock leave the same stamp, so a fresh one proves nothing.
-        if snapshot and stamp == seen_stamp and last_read - first_seen > STAMP_SECONDS:
-            return snapshot
+        last, stamp, now = self._last, _stamp(self.state_path), time.monotonic()
+        if last and last.settled and stamp == last.stamp:
+            return last.snapshot
         with open_state(self.state_path, wait=wait) as state:
-            revision = state.get("revision", 0)
-            if snapshot is None or snapshot.revision != revision:
-                snapshot = Snapshot(revision, state.get("bundle"), load_model(state), state.settings())
-        self._seen = (stamp, first_seen if stamp == seen_stamp else now, now, snapshot)
+            # A state that was made anew counts its revisions from the start.
+            unchanged = last and not self._vanished and last.snapshot.revision == state.revision()
+            snapshot = last.snapshot if last and unchanged else Snapshot.of(state)
+        self._vanished = bool(last and last.snapshot.bundle_name and not snapshot.bundle_name)
+        if self._vanished:
+            raise FfcacError(f"{self.state_path} has been deleted. Install the extractor again, and restore a backup.")
+        since = last.stamp_since if last and stamp == last.stamp else now
+        self._last = _Reading(snapshot, stamp, since, settled=stamp is not None and now - since > STAMP_SECONDS)
         return snapshot
+
+    def last_good_snapshot(self) -> Snapshot:
+        """The home as it is or, while that cannot be read, as it last was."""
+        try:
+            return self.snapshot()
+        except (FfcacError, OSError):
+            if self._last is None:
+                raise
+            return self._last.snapshot
 
     def installation(self, bundle_name: str | None) -> Installation:
         if bundle_name is None:
@@ -96,44 +106,23 @@ class Store:
             )
         with self._lock:
             if self._installation is None or self._installation.bundle.path.name != bundle_name:
-                self._installation = Installation(self.path / Path(bundle_name).name, self._backend)
+                self._installation = Installation(self.path / Path(bundle_name).name, self.backend)
             return self._installation
 
-    @contextmanager
-    def edit(self, progress: Progress = no_progress, solve: bool = True, bundle: Path | None = None) -> Iterator[Edit]:
-        """Commit what the body does together with all that follows from it, or nothing. `bundle` is installed first."""
-        if bundle is None:
-            self.installation(self.snapshot().bundle_name)  # so that a mistyped --home leaves no folder behind
-        with open_state(self.state_path, write=True) as state:
-            if bundle:
-                installation = Installation(copy_bundle(bundle, self.path), self._backend)
-                installation.extractor(progress, verify=True)
-                state.put("bundle", installation.bundle.path.name)
-            else:
-                installation = self.installation(state.get("bundle"))
-            before, edit = load_model(state), Edit(state, installation)
-            yield edit
-            if solve:
-                rebuild(state, installation.bundle, lambda: installation.extractor(progress), progress)
-            origins = {clip.id: clip.origin for clip in state.clips("shot")}
-            edit.change.advice = advise(before, load_model(state), edit.touched, origins)
+    def adopt(self, installation: Installation) -> None:
+        """Use an extractor that is already open, which can take minutes on a GPU."""
         with self._lock:
             self._installation = installation
-
-    def tidy(self) -> None:
-        """Delete the bundles that the state does not name. The write lock keeps another install from being caught."""
-        with open_state(self.state_path, write=True) as state:
-            remove_other_bundles(self.path, state.get("bundle"))
 
     def close(self) -> None:
         if self._installation:
             self._installation.close()
 
 
-def _stamp(path: Path) -> tuple[int, int, int] | None:
-    """What a write changes, and costs far less to look at than the database does."""
+def _stamp(path: Path) -> _Stamp | None:
+    """None if there is no file, or if a change may be in its log and not yet in the file."""
     try:
         status = path.stat()
+        return None if wal_path(path).exists() else _Stamp(status.st_ino, status.st_size, status.st_ctime_ns)
     except OSError:
         return None
-    return status.st_ino, status.st_size, status.st_ctime_ns

@@ -1,10 +1,11 @@
 """The state file's tables. What the user gave is the lasting part, and the rest is derived from it."""
 
 import io
+import itertools
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from pathlib import Path
@@ -14,9 +15,9 @@ import numpy as np
 
 from edge_ffcac.runtime.audio.flac import Recording, check_recording
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.labels import clean_label, label_key
+from edge_ffcac.runtime.labels import clean_label, label_key, no_such_class
 from edge_ffcac.runtime.settings import Overrides, Settings
-from edge_ffcac.runtime.storage.sqlite import WRITER_WAIT_SECONDS, Schema, transaction
+from edge_ffcac.runtime.storage.sqlite import WRITER_WAIT_SECONDS, Journal, Schema, transaction
 
 Kind = Literal["shot", "room", "wrong"]
 
@@ -76,8 +77,20 @@ class State:
     def put(self, name: str, value: Any) -> None:
         self._execute("REPLACE INTO meta VALUES (?, ?)", (name, json.dumps(value)))
 
+    def check_file(self) -> None:
+        (verdict,) = self._execute("PRAGMA quick_check(1)").fetchone()
+        if verdict != "ok":
+            raise sqlite3.DatabaseError("it fails SQLite's own check")
+
+    def revision(self) -> int:
+        """It rises with every change."""
+        return self.get("revision", 0)
+
     def settings(self) -> Settings:
         return Settings(**self.get("settings", {}))
+
+    def set_settings(self, settings: Settings) -> None:
+        self.put("settings", vars(settings))
 
     def labels(self) -> dict[str, str]:
         """Each class's label, by key, in order of key."""
@@ -85,7 +98,13 @@ class State:
 
     def class_ids(self) -> dict[str, str]:
         """Each class's id, by key. It is the label that the class was made with, and is stored only if that differs."""
-        return self.labels() | self.get("class ids", {})
+        stored = self.get("class ids", {})
+        return {key: stored.get(key, label) for key, label in self.labels().items()}
+
+    def _set_class_ids(self, ids: dict[str, str]) -> None:
+        differing = {key: ids[key] for key, label in self.labels().items() if ids[key] != label}
+        if differing != self.get("class ids", {}):
+            self.put("class ids", differing)
 
     def overrides(self) -> dict[str, Overrides]:
         rows = self._execute("SELECT key, threshold, min_duration, merge_gap FROM classes")
@@ -95,33 +114,47 @@ class State:
         """The key of a class that exists."""
         key, labels = label_key(label), self.labels()
         if key not in labels:
-            known = ", ".join(list(labels.values())[:20]) + (", ..." if len(labels) > 20 else "")
-            advice = f"The classes are: {known}." if labels else "Nothing is enrolled yet."
-            raise FfcacError(f"There is no class '{clean_label(label)}'. {advice}")
+            raise no_such_class(label, list(labels.values()))
         return key
 
-    def add_class(self, label: str) -> str:
-        """The key of that class, which keeps its first spelling."""
+    def add_class(self, label: str, class_id: str | None = None) -> str:
+        """The key of that class. One that exists keeps its first spelling, and its id."""
         key = label_key(label)
-        self._execute("INSERT OR IGNORE INTO classes (key, label) VALUES (?, ?)", (key, clean_label(label)))
+        if not self._execute("SELECT 1 FROM classes WHERE key = ?", (key,)).fetchone():
+            ids = self.class_ids()
+            self._execute("INSERT INTO classes (key, label) VALUES (?, ?)", (key, clean_label(label)))
+            self._set_class_ids(ids | {key: _unused(class_id or clean_label(label), ids.values())})
         return key
 
     def rename_class(self, key: str, label: str) -> None:
-        self._execute(
-            "UPDATE classes SET key = ?, label = ? WHERE key = ?", (label_key(label), clean_label(label), key)
-        )
+        ids, new_key = self.class_ids(), label_key(label)
+        self._execute("UPDATE classes SET key = ?, label = ? WHERE key = ?", (new_key, clean_label(label), key))
+        self._set_class_ids(ids | {new_key: ids[key]})
 
     def override(self, key: str, overrides: Overrides) -> None:
         statement = "UPDATE classes SET threshold = ?, min_duration = ?, merge_gap = ? WHERE key = ?"
         self._execute(statement, (*astuple(overrides), key))
 
-    def remove_class(self, key: str) -> None:
-        self._execute("DELETE FROM classes WHERE key = ?", (key,))
+    def remove_empty_classes(self) -> None:
+        """A class goes with its last shot, but only once a change is complete, since that may add others."""
+        self._execute("DELETE FROM classes WHERE key NOT IN (SELECT class FROM clips WHERE class IS NOT NULL)")
+        self._set_class_ids(self.class_ids())
 
     def clips(self, kind: Kind | None = None) -> list[Clip]:
         """In order of content, so that nothing depends on the order of enrolling."""
         rows = self._execute("SELECT * FROM clips WHERE kind = ifnull(?, kind) ORDER BY digest, class", (kind,))
         return [Clip(*row) for row in rows]
+
+    def corrections(self) -> list[Clip]:
+        return [Clip(*row) for row in self._execute("SELECT * FROM clips WHERE event IS NOT NULL")]
+
+    def room_seconds(self) -> float:
+        return self._execute("SELECT total(seconds) FROM clips WHERE kind = 'room'").fetchone()[0]
+
+    def unused_room_origin(self, origin: str) -> str:
+        """Its origin is what tells one recording of background from another, so a second of that name is numbered."""
+        rows = self._execute("SELECT DISTINCT origin FROM clips WHERE kind = 'room'")
+        return _unused(_as_text(origin), {used for (used,) in rows})
 
     def find_shot(self, shot_id: int) -> Clip:
         for shot in self.clips("shot"):
@@ -130,19 +163,21 @@ class State:
         raise FfcacError(f"There is no shot {shot_id}. `edge-ffcac shots LABEL` lists them.")
 
     def add_clip(self, kind: Kind, key: str | None, audio: Recording, origin: str, event: int | None = None) -> bool:
-        """False if that very clip is there already."""
-        origin = origin.encode(errors="replace").decode()  # a file's name need not be valid text
-        values = (kind, key, audio.digest, audio.seconds, origin, event)
+        """False if that very clip is there already. Its stored audio is then replaced only if it is damaged."""
+        values = (kind, key, audio.digest, audio.seconds, _as_text(origin), event)
         cursor = self._execute("INSERT OR IGNORE INTO clips VALUES (NULL, ?, ?, ?, ?, ?, ?)", values)
         if cursor.rowcount:
             self._execute("INSERT INTO audio VALUES (?, ?)", (cursor.lastrowid, audio.flac))
-        return bool(cursor.rowcount)
+            return True
+        query = "SELECT * FROM clips WHERE digest = ? AND kind = ? AND class IS ?"
+        stored = Clip(*self._execute(query, (audio.digest, kind, key)).fetchone())
+        if not self.audio_if_whole(stored):
+            self._execute("REPLACE INTO audio VALUES (?, ?)", (stored.id, audio.flac))
+        return False
 
-    def remove_clip(self, clip: Clip) -> None:
-        """A class goes with its last shot."""
-        self._execute("DELETE FROM clips WHERE id = ?", (clip.id,))
-        unused = "key = ?1 AND NOT EXISTS (SELECT 1 FROM clips WHERE class = ?1)"
-        self._execute(f"DELETE FROM classes WHERE {unused}", (clip.key,))
+    def remove_clips(self, clips: Iterable[Clip]) -> None:
+        for clip in clips:  # one by one, since SQLite holds all that a statement changes in memory
+            self._execute("DELETE FROM clips WHERE id = ?", (clip.id,))
 
     def audio(self, clip: Clip) -> Recording:
         if not (row := self._execute("SELECT flac FROM audio WHERE clip = ?", (clip.id,)).fetchone()):
@@ -188,9 +223,21 @@ class State:
 
 
 @contextmanager
-def open_state(path: Path, write: bool = False, wait: float = WRITER_WAIT_SECONDS) -> Iterator[State]:
-    with transaction(path, SCHEMA, write, wait) as connection:
+def open_state(
+    path: Path, write: bool = False, wait: float = WRITER_WAIT_SECONDS, journal: Journal = "wal"
+) -> Iterator[State]:
+    with transaction(path, SCHEMA, write, wait, journal) as connection:
         state = State(connection)
         yield state
         if write and connection.total_changes:
-            state.put("revision", state.get("revision", 0) + 1)
+            state.put("revision", state.revision() + 1)
+
+
+def _unused(name: str, used: Collection[str]) -> str:
+    numbered = (f"{name} ({number})" for number in itertools.count(2))
+    return next(candidate for candidate in itertools.chain([name], numbered) if candidate not in used)
+
+
+def _as_text(origin: str) -> str:
+    """A file's name need not be valid text."""
+    return origin.encode(errors="replace").decode()

@@ -7,10 +7,10 @@ from typing import Any
 
 from edge_ffcac.runtime.audio.microphone import Microphone
 from edge_ffcac.runtime.audio.sources import SourceLost
+from edge_ffcac.runtime.enrollment.edit import Change
 from edge_ffcac.runtime.enrollment.guide import Guide
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.home import Home
-from edge_ffcac.runtime.storage.snapshot import Change
 from edge_ffcac.runtime.types import Progress
 from edge_ffcac.service.client.control import Control
 

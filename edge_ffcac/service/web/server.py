@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.storage.sqlite import private_mode
+from edge_ffcac.runtime.host.files import private_mode
 from edge_ffcac.service.client.control import Control
 from edge_ffcac.service.config import WebConfig
 from edge_ffcac.service.listening.loop import Monitor

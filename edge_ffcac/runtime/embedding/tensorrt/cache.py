@@ -11,8 +11,7 @@ from pathlib import Path
 from edge_ffcac.runtime.embedding.backend import BackendError
 from edge_ffcac.runtime.embedding.tensorrt.builder import build_engine
 from edge_ffcac.runtime.embedding.tensorrt.cuda import Gpu
-from edge_ffcac.runtime.host.files import replace_durably
-from edge_ffcac.runtime.storage.sqlite import private_mode
+from edge_ffcac.runtime.host.files import private_mode, replace_durably
 
 log = logging.getLogger(__name__)
 
