@@ -52,10 +52,10 @@ async function follow() {
       const live = await updateLive();
       const changed = live.revision !== seen.revision;
       if (changed) await Promise.all([updateClasses(), updateSettings()]);
-      // The device stores an event a moment after it reports it, so the list is read once more then.
+      // Events are stored a moment after they are reported, and go a moment after their class, so they are read again then.
       const heard = live.event_count !== seen.event_count;
       if (changed || heard || (eventsDue && performance.now() > eventsDue)) {
-        eventsDue = heard ? performance.now() + 1500 : 0;
+        eventsDue = changed || heard ? performance.now() + 1500 : 0;
         await updateEvents();
       }
       seen = live;

@@ -36,7 +36,8 @@ async function showShots(label, list) {
   const shotRow = ({ id, seconds, score }) => {
     const name = `shot ${id} of ${label}`;
     const remove = async () => {
-      if (confirm(`Remove ${name}?`)) await change("The shot was removed.", "DELETE", `shots/${id}`);
+      const last = shots.length === 1 ? ` It is the last, so ${label} and its recent events go too.` : "";
+      if (confirm(`Remove ${name}?${last}`)) await change("The shot was removed.", "DELETE", `shots/${id}`);
     };
     const facts = `${seconds.toFixed(1)} s${score === null ? "" : ` · likeness ${score.toFixed(2)}`}`;
     const play = playButton(`Play ${name}`, `shots/${id}/audio`);
@@ -52,7 +53,7 @@ function classActions(label) {
     if (name && name !== label) await change("Renamed.", "POST", "classes/rename", { query, body: { label: name } });
   };
   const forget = async () => {
-    if (confirm(`Forget ${label} and delete its shots?`)) await change("Forgotten.", "DELETE", "classes", { query });
+    if (confirm(`Forget ${label}, and delete its shots and its recent events?`)) await change("Forgotten.", "DELETE", "classes", { query });
   };
   const add = () => teach(label);
   return element("div", "actions", button("", "Add shots", add), button("", "Rename", rename), button("danger", "Forget", forget));

@@ -59,7 +59,7 @@ export async function updateLive() {
   }
   const active = live.scores.filter((row) => row.active).map((row) => row.label);
   showState(active.join(", ") || STATES.heard, active.length ? "event" : "");
-  showNotice($("trouble"), null);
+  showNotice($("trouble"), live.warning && `${live.name}: ${live.warning}`);
   $("level").style.setProperty("--fill", loudness(live.level_db));
   setText($("level-text"), `${Math.round(live.level_db)} dB`.replace("-", "−"));
   showScores(live.scores);
