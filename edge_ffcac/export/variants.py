@@ -1,7 +1,9 @@
 """One block's graph in each kind that a bundle can hold."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+
+import numpy as np
 
 from edge_ffcac.export.graph.ir import Graph
 from edge_ffcac.export.precision.fp16 import overflowing, to_half
@@ -9,10 +11,11 @@ from edge_ffcac.export.precision.gptq import Rounded, round_weights
 from edge_ffcac.export.precision.int8_cpu import cpu_graph
 from edge_ffcac.export.precision.int8_gpu import measure_limits, quantise_layers
 from edge_ffcac.export.precision.sensitivity import choose_layers, measure_layers
-from edge_ffcac.export.precision.smoothquant import equalise
+from edge_ffcac.export.precision.smoothquant import smooth_channels
 from edge_ffcac.runtime.types import Float32, Progress
 
-SENSITIVITY_MACS = 2e11  # for trying each layer on a few windows
+# Each layer is tried alone in INT8, on as many windows as this many MACs allow for all of them.
+SENSITIVITY_MACS, SENSITIVITY_WINDOWS = 2e11, (2, 12)
 
 
 @dataclass(frozen=True)
@@ -41,37 +44,48 @@ class Variants:
         return Variant(self.traced.serialise(), self.traced.total_macs())
 
     def _fp16(self) -> Variant:
-        graph = self._equalised
+        graph = self.smoothed
         names = (graph.producers[name].layer or name for name in sorted(self._overflowing))
         kept = tuple(f"{name} (FP32, for its range)" for name in dict.fromkeys(names))
         return Variant(to_half(graph, self._overflowing).serialise(), graph.total_macs(), left_in_float=kept)
 
     def _int8(self) -> Variant:
-        graph, macs = self._equalised, self.traced.total_macs()
+        graph = self.smoothed
         limits = measure_limits(graph, self.spectra, self.range_method)
-        trial = self.spectra[: min(12, max(2, int(SENSITIVITY_MACS / macs / len(graph.layers()))))]
-        task = f"Measuring what INT8 does to each layer of {self.name}"
-        costs = measure_layers(graph, self._weights, limits, trial, lambda *done: self.progress(task, *done))
-        chosen = {c.output for c in choose_layers([c for c in costs if c.output not in self._overflowing])}
-        quantised = quantise_layers(graph, {name: w for name, w in self._weights.items() if name in chosen}, limits)
-        int8_macs = sum(graph.macs(node) for node in graph.layers() if node.output in chosen)
-        kept = tuple(node.layer for node in graph.layers() if node.output not in chosen)
-        return Variant(to_half(quantised, self._overflowing).serialise(), macs, int8_macs, kept)
+        chosen = self._layers_for_int8(limits)
+        quantised = quantise_layers(graph, {name: w for name, w in self.weights.items() if name in chosen}, limits)
+        return Variant(
+            model=to_half(quantised, self._overflowing).serialise(),
+            macs=self.traced.total_macs(),
+            int8_macs=sum(graph.macs(node) for node in graph.layers() if node.output in chosen),
+            left_in_float=tuple(node.layer for node in graph.layers() if node.output not in chosen),
+        )
+
+    def _layers_for_int8(self, limits: dict[str, float]) -> set[str]:
+        """Named by their outputs."""
+        affordable = SENSITIVITY_MACS / self.traced.total_macs() / len(self.smoothed.layers())
+        spectra = self.spectra[: int(np.clip(affordable, *SENSITIVITY_WINDOWS))]
+        progress = partial(self.progress, f"Measuring what INT8 does to each layer of {self.name}")
+        costs = measure_layers(self.smoothed, self.weights, limits, spectra, progress)
+        in_range = [cost for cost in costs if cost.output not in self._overflowing]
+        return {cost.output for cost in choose_layers(in_range)}
 
     def _cpu(self) -> Variant:
-        graph, macs = cpu_graph(self._equalised, self._weights, self.spectra), self.traced.total_macs()
-        return Variant(graph.serialise(), macs, macs - graph.total_macs(), tuple(n.layer for n in graph.layers()))
+        graph = cpu_graph(self.smoothed, self.weights, self.spectra)
+        macs = self.traced.total_macs()
+        float_macs = graph.total_macs()  # since integer ops do not count as layers
+        return Variant(graph.serialise(), macs, macs - float_macs, tuple(node.layer for node in graph.layers()))
 
     @cached_property
-    def _equalised(self) -> Graph:
+    def smoothed(self) -> Graph:
         graph = self.traced.copy()
-        equalise(graph, self.spectra)
+        smooth_channels(graph, self.spectra)
         return graph
 
     @cached_property
-    def _weights(self) -> dict[str, Rounded]:
-        return round_weights(self._equalised, self.spectra)
+    def weights(self) -> dict[str, Rounded]:
+        return round_weights(self.smoothed, self.spectra)
 
     @cached_property
     def _overflowing(self) -> set[str]:
-        return overflowing(self._equalised, self.spectra)
+        return overflowing(self.smoothed, self.spectra)

@@ -83,17 +83,17 @@ def test_a_graph_that_does_not_match_torch_is_refused(narrow_weights, tmp_path, 
         node = graph.layers()[1]
         node.inputs[1] = graph.constant(graph.constants[node.inputs[1]] * 2)
 
-    monkeypatch.setattr(variants, "equalise", careless)
+    monkeypatch.setattr(variants, "smooth_channels", careless)
     (out := tmp_path / "old.ffcac").write_text("as it was")
     with pytest.raises(FfcacError, match=r"does not match torch.*Nothing was written"):
         pipeline.export_bundle(out, backbone="resnet18", weights=narrow_weights, count=32)
     assert out.read_text() == "as it was"
 
 
-def test_export_takes_presets_and_the_users_audio_and_installs_itself(narrow_weights, data, tmp_path):
+def test_export_takes_presets_and_the_users_audio_and_installs_itself(narrow_weights, notes, tmp_path):
     options = ["--backbone", "resnet18", "--weights", narrow_weights, "--calibration-windows", 32, "--window", 0.5]
     presets = ["--config", ROOT / "export/jetson-int8.toml", "--config", ROOT / "calibration/quick.toml"]
-    audio = ["--calibration", data / "scenes/home/shots/dog"]
+    audio = ["--calibration", notes / "note 0"]
     said = command("export", *presets, *options, *audio, "--fp32", "--home", tmp_path).stdout
     assert "FP32 graph" in said and "0.5 s window" in said and "onnxruntime FP32" in said and "in real time" in said
 
@@ -123,6 +123,7 @@ def test_a_presets_paths_start_from_its_own_folder(tmp_path):
         (["--out", "nowhere/a.ffcac"], "not a folder that you can write"),
         (["--out", "."], "Expected a file"),
         (["--backbone", "vgg"], "Choose from"),
+        (["--backbone", "ast+AST"], "a backbone twice"),
         (["--checkpoint", ".", "--window", "2"], "Leave out"),
     ],
 )

@@ -16,7 +16,7 @@ from edge_ffcac.export.graph.simplify import simplify
 from edge_ffcac.export.precision.fp16 import to_half
 from edge_ffcac.export.precision.gptq import round_compensating, round_nearest
 from edge_ffcac.export.precision.sensitivity import MIN_MAC_SHARE, MIN_WEIGHT_SHARE, LayerCost, choose_layers
-from edge_ffcac.export.precision.smoothquant import equalise
+from edge_ffcac.export.precision.smoothquant import smooth_channels
 from edge_ffcac.export.variants import Variants
 from edge_ffcac.runtime.embedding.verify import relative_errors
 from edge_ffcac.runtime.types import no_progress
@@ -63,12 +63,12 @@ def test_a_convolution_over_time_equals_the_linear_layer_it_becomes(seed, kernel
     np.testing.assert_allclose(run(graph), expected, atol=1e-4)
 
 
-def test_equalising_keeps_the_result_and_rescues_int8_from_an_outlier_channel():
+def test_smoothing_keeps_the_result_and_rescues_int8_from_an_outlier_channel():
     rng, gain = np.random.default_rng(0), np.r_[300.0, np.ones(15)]
     body = "x = LayerNormalization (spectra, gain, offset) y = MatMul (x, w) embedding = Flatten (y)"
     graph = graph_of(body, 192, gain=gain, offset=gain / 2, w=rng.normal(size=(16, 16)) / gain[:, None])
     even = graph.copy()
-    equalise(even, SPECTRA)
+    smooth_channels(even, SPECTRA)
     np.testing.assert_allclose(run(even), run(graph), atol=1e-4)
     integer = Variants("test", graph, SPECTRA, "max", no_progress).build("cpu").model
     assert relative_errors(run(graph), run(integer, "cpu")).mean() < 0.05

@@ -8,8 +8,7 @@ from edge_ffcac.runtime.embedding.verify import Deviation, deviation
 from edge_ffcac.runtime.manifest import Manifest
 from edge_ffcac.runtime.types import Float32
 
-CLASSES = 10
-TRAINING_WINDOWS = 256
+CLASSES, TRAINING_WINDOWS = 10, 256  # small enough to solve in no time
 CLEAR_MARGIN = 0.05  # between torch's two best scores; closer calls may go either way in any precision
 MIN_AGREEMENT = {"FP32": 1.0, "FP16": 0.99, "INT8": 0.9}
 

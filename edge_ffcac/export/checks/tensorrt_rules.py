@@ -16,7 +16,7 @@ from edge_ffcac.runtime.types import Float32
 
 OPSETS = range(9, 21)
 MAX_IR_VERSION = 10
-MIN_HEADROOM = 2.0
+MIN_HEADROOM = 2.0  # below FP16's limit, for sound that goes further than the windows tried
 # The feed-forward ops that the ONNX parser of every TensorRT 10 supports.
 OPS = (
     "Abs Add AveragePool BatchNormalization Cast Clip Concat Conv ConvTranspose Cos DequantizeLinear Div Elu Erf Exp "

@@ -1,18 +1,20 @@
 """The INT8 weights of every layer, worked out once for the CPU's graph and the GPU's."""
 
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_ffcac.calibration.ranges import LEVELS
-from edge_ffcac.export.graph.ir import LINEAR, Graph
+from edge_ffcac.export.graph.ir import LINEAR, Graph, Node
 from edge_ffcac.export.graph.observe import observe
 from edge_ffcac.runtime.types import Float32
 
 DAMPING = 0.1  # real sound also goes in directions that calibration sound did not
-ROWS_AT_ONCE = 64
+LEAST_SCALE = float(np.finfo(np.float16).tiny)  # a smaller one would underflow in FP16
+# Products of fewer rows would be bound by memory.
+ROWS_AT_ONCE, WINDOWS_AT_ONCE = 64, 8
 
 
 class Rounded(NamedTuple):
@@ -48,24 +50,27 @@ def round_compensating(weight: Float32, gram: Float32, least: float) -> Rounded:
     return Rounded(levels, scales)
 
 
-LEAST_SCALE = float(np.finfo(np.float16).tiny)  # a smaller one would underflow in FP16
-
-
 def round_weights(graph: Graph, spectra: Float32) -> dict[str, Rounded]:
-    """By each layer's output. A head sees one row for each window, too few to learn its inputs' correlations from."""
+    """By each layer's output."""
+    grams = _input_grams(graph, spectra)
+    return {node.output: round_layer(graph, node, grams.get(node.inputs[0])) for node in graph.layers()}
+
+
+def round_layer(graph: Graph, node: Node, gram: Float32 | None) -> Rounded:
+    weight = graph.constants[node.inputs[1]]
+    if gram is None:
+        return round_nearest(weight, axis=1 if node.op == LINEAR else 0, least=LEAST_SCALE)
+    return round_compensating(weight, gram, LEAST_SCALE)
+
+
+def _input_grams(graph: Graph, spectra: Float32) -> dict[str, Float32]:
+    """X'X of what enters each linear layer. A head gets none: one row a window is too few to show correlations."""
     inputs = (node.inputs[0] for node in graph.nodes(LINEAR) if len(graph.shapes[node.output]) > 2)
-    grams: dict[str, Any] = defaultdict(float)
+    grams: dict[str, Float32] = {}
     pending = defaultdict(list)
     for name, values in observe(graph, inputs, spectra):
         pending[name].append(values.reshape(-1, values.shape[-1]))
-        if len(pending[name]) == min(8, len(spectra)):  # a product of few rows would be bound by memory
+        if len(pending[name]) == min(WINDOWS_AT_ONCE, len(spectra)):
             rows = np.concatenate(pending.pop(name))
-            grams[name] += rows.T @ rows
-    rounded = {}
-    for node in graph.layers():
-        weight = graph.constants[node.inputs[1]]
-        if node.inputs[0] in grams:
-            rounded[node.output] = round_compensating(weight, grams[node.inputs[0]], LEAST_SCALE)
-        else:
-            rounded[node.output] = round_nearest(weight, int(node.op == LINEAR), LEAST_SCALE)
-    return rounded
+            grams[name] = grams.get(name, 0) + rows.T @ rows
+    return grams

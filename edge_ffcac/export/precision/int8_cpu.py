@@ -15,7 +15,7 @@ from edge_ffcac.export.precision.gptq import Rounded, round_nearest
 from edge_ffcac.runtime.types import Float32
 
 HEADROOM = 1.25  # over the calibrated range, for sounds that go further
-MAX_VIEWS = 4
+MAX_VIEWS = 4  # a convolution with no more input channels than this is reading the spectrogram
 
 
 class Bytes(NamedTuple):

@@ -14,8 +14,10 @@ from edge_ffcac.runtime.embedding.verify import relative_errors
 from edge_ffcac.runtime.types import Float32
 
 HARMLESS_ERROR = 0.02  # of the whole graph, in the units of `Deviation`; below this nothing more is left in float
-MIN_MAC_SHARE = 0.8
+MIN_MAC_SHARE = 0.8  # in INT8, or it would hardly be faster than FP16
 MIN_WEIGHT_SHARE = 0.65  # which keeps the file under 35% of the FP32 one
+LEAST_DAMAGE_SHARE = 0.005  # a layer that does less of the damage is not worth leaving in float
+LARGE_CONSTANT = 4096  # values
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,13 @@ def measure_layers(
     layers = graph.layers()
     macs = graph.total_macs()
     sizes = [graph.constants[node.inputs[1]].size for node in layers]
-    expected, costs = _run(graph, spectra), []
+    expected = _run(graph, spectra)
+    costs = []
     for done, (node, size) in enumerate(zip(layers, sizes, strict=True)):
         progress(done, len(layers))
-        errors = relative_errors(
-            expected, _run(quantise_layers(graph, {node.output: weights[node.output]}, limits), spectra)
-        )
-        costs.append(LayerCost(node.output, graph.macs(node) / macs, size / sum(sizes), float(np.mean(errors**2))))
+        alone = quantise_layers(graph, {node.output: weights[node.output]}, limits)
+        damage = float(np.mean(relative_errors(expected, _run(alone, spectra)) ** 2))
+        costs.append(LayerCost(node.output, macs=graph.macs(node) / macs, weights=size / sum(sizes), damage=damage))
     return costs
 
 
@@ -55,7 +57,7 @@ def choose_layers(costs: Collection[LayerCost]) -> list[LayerCost]:
             break
         rest = [cost for cost in chosen if cost is not worst]
         enough = sum(c.macs for c in rest) >= MIN_MAC_SHARE and sum(c.weights for c in rest) >= MIN_WEIGHT_SHARE
-        if enough and worst.damage > damage / 200:
+        if enough and worst.damage > LEAST_DAMAGE_SHARE * damage:
             chosen = rest
     return chosen
 
@@ -63,6 +65,6 @@ def choose_layers(costs: Collection[LayerCost]) -> list[LayerCost]:
 def _run(graph: Graph, spectra: Float32) -> Float32:
     # With the weights as inputs, a session opens in milliseconds however large they are.
     used = (name for node in graph.nodes() for name in node.inputs if name in graph.constants)
-    weights = {name: graph.constants[name] for name in used if graph.constants[name].size > 4096}
+    weights = {name: graph.constants[name] for name in used if graph.constants[name].size > LARGE_CONSTANT}
     session = open_session(graph.serialise(fed=weights), optimise=False)
     return np.concatenate([session.run(None, {INPUT: window[None], **weights})[0] for window in spectra])

@@ -11,7 +11,7 @@ from edge_ffcac.export.graph.observe import observe_channels
 from edge_ffcac.runtime.types import Float32
 
 
-def equalise(graph: Graph, spectra: Float32) -> None:
+def smooth_channels(graph: Graph, spectra: Float32) -> None:
     users = graph.consumers()
     for name, seen in observe_channels(graph, (node.inputs[0] for node in graph.nodes(LINEAR)), spectra).items():
         layers = [node for node in users[name] if node.op == LINEAR]
@@ -34,10 +34,10 @@ def equalise(graph: Graph, spectra: Float32) -> None:
             node.inputs = [name, graph.constant(weight * scale[:, None]), graph.constant(bias, np.float32)]
 
 
-def _balance(reach: Float32, weight: Float32) -> Float32:
+def _balance(peak: Float32, weight: Float32) -> Float32:
     """What to divide each channel by, so that activations and weights share the unevenness."""
-    strength = np.sqrt(np.mean(weight**2, axis=1))
+    weight_rms = np.sqrt(np.mean(weight**2, axis=1))
     # A channel that calibration sound left quiet may be loud on real sound, so it is not scaled up far.
-    reach, strength = (np.maximum(x, max(float(np.median(x)) / 2, 1e-6)) for x in (reach, strength))
-    scale = np.sqrt(reach / strength)
+    peak, weight_rms = (np.maximum(x, max(float(np.median(x)) / 2, 1e-6)) for x in (peak, weight_rms))
+    scale = np.sqrt(peak / weight_rms)
     return scale / np.median(scale)
