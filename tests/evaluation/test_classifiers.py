@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 from edge_ffcac.data.splits import ClassSplit
 from edge_ffcac.evaluation.classifiers import PENALTIES, Linear, PaperRidge, Prototypes, holdout_penalty
@@ -62,8 +62,30 @@ def test_prototypes_are_class_means():
     np.testing.assert_allclose(taught(Prototypes, shots)(shots[0]), cosines(shots[0], shots.mean(axis=1).T), atol=1e-6)
 
 
-def test_refining_parts_new_shots_from_old_prototypes():
-    shots = classes(10, offset=3) / 20
+def test_the_linear_head_descends_the_weighted_cosine_loss():
+    """At the length of real embeddings, about 20, against the gradient in closed form."""
+    shots = classes(10, offset=3)
+    rows = np.vstack([shots[:5].mean(axis=1), *shots[5:]])
+    rows = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    targets = np.eye(10)[[*range(5), *np.arange(5, 10).repeat(5)]]
+    shares = np.r_[np.full(5, 0.6 / 5), np.full(25, 0.4 / 25)]
+    start = shots.mean(axis=1).astype(float)
+    head, velocity = start, 0
+    for _ in range(100):
+        lengths = np.linalg.norm(head, axis=1, keepdims=True)
+        unit = head / lengths
+        by_unit = 16 * (shares[:, None] * (special.softmax(16 * rows @ unit.T, axis=1) - targets)).T @ rows
+        velocity = 0.9 * velocity + (by_unit - unit * (by_unit * unit).sum(axis=1, keepdims=True)) / lengths
+        head = head - 0.1 * velocity
+    before = cosines(rows, start.T)
+    expected = cosines(rows, head.T) - before
+    np.testing.assert_allclose(taught(Linear, shots)(rows) - before, expected, atol=0.01 * np.abs(expected).max())
+
+
+def test_on_embeddings_of_unit_length_refining_doubles_the_least_margin():
+    """A cosine head's step falls with the square of its length, so longer embeddings gain far less."""
+    shots = classes(10, offset=3)
+    shots /= np.linalg.norm(shots, axis=2, keepdims=True)
     rows, truth = np.vstack([shots[:5].mean(axis=1), *shots[5:]]), [*range(5), *np.arange(5, 10).repeat(5)]
 
     def least_margin(scores):

@@ -101,8 +101,8 @@ def test_other_weights_and_names_are_refused(tmp_path):
         load_backbone("yamnt", None, 15600)
 
 
-def test_calibration_is_seeded_and_takes_half_from_the_users_audio(data):
+def test_calibration_is_seeded_and_takes_half_from_the_users_audio(notes):
     plain = calibration_windows(12, 15600, 16000, None, no_progress)
     assert np.array_equal(plain, calibration_windows(12, 15600, 16000, None, no_progress))
-    mixed = calibration_windows(12, 15600, 16000, data / "scenes/home/shots/siren", no_progress)
+    mixed = calibration_windows(12, 15600, 16000, notes / "note 0", no_progress)
     assert sum(any(np.array_equal(window, other) for other in plain) for window in mixed) == 6

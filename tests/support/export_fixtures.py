@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from edge_ffcac.runtime.bundle import Bundle
+from support.seeded_weights import write_seeded_weights
 
 FAKES = Path(__file__).with_name("fake_nvidia")
 FAKED_MODULES = ("tensorrt", "cuda", "cuda.bindings", "cuda.bindings.runtime")
@@ -16,17 +17,9 @@ FAKED_MODULES = ("tensorrt", "cuda", "cuda.bindings", "cuda.bindings.runtime")
 
 @pytest.fixture(scope="session")
 def narrow_weights(tmp_path_factory):
-    """AST and ResNet18 with their real ops, but narrow, shallow and never trained."""
-    import torch
-    import transformers
-
+    """With few layers, since INT8 export tries each one alone."""
     folder = tmp_path_factory.mktemp("narrow-weights")
-    torch.manual_seed(0)
-    ast = transformers.ASTConfig(hidden_size=64, num_hidden_layers=2, num_attention_heads=2, intermediate_size=128)
-    transformers.ASTModel(ast).save_pretrained(folder / "ast")
-    resnet = transformers.ResNetConfig(embedding_size=16, hidden_sizes=[16, 32], depths=[1, 1], layer_type="basic")
-    transformers.ResNetModel(resnet).save_pretrained(folder / "resnet18")
-    return folder
+    return write_seeded_weights(folder, ast_width=64, ast_layers=2, resnet_widths=[16, 32])
 
 
 def export_int8(tmp_path_factory, backbone, weights):

@@ -9,6 +9,7 @@ import soundfile
 from typer.testing import CliRunner
 
 from edge_ffcac.cli.main import app
+from support.seeded_weights import write_seeded_weights
 
 
 @pytest.fixture(scope="session")
@@ -18,19 +19,9 @@ def presets():
 
 @pytest.fixture(scope="session")
 def small_weights(tmp_path_factory):
-    """A weights folder in the hub's layouts. These models were never trained."""
-    import torch
-    import transformers
-
+    """With all twelve of AST's layers, which the papers' presets fuse."""
     folder = tmp_path_factory.mktemp("small-weights")
-    torch.manual_seed(0)
-    ast = transformers.ASTConfig(hidden_size=32, num_hidden_layers=12, num_attention_heads=2, intermediate_size=32)
-    model = transformers.ASTForAudioClassification(ast)
-    torch.nn.init.normal_(model.base_model.embeddings.position_embeddings, std=0.2)
-    model.save_pretrained(folder / "ast")
-    resnet = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 16, 32], depths=[1, 1, 1], layer_type="basic")
-    transformers.ResNetForImageClassification(resnet).save_pretrained(folder / "resnet18")
-    return folder
+    return write_seeded_weights(folder, ast_width=32, ast_layers=12, resnet_widths=[8, 16, 32])
 
 
 @pytest.fixture(scope="session")

@@ -125,29 +125,32 @@ def test_evaluate_prints_steps_and_writes_splits_and_plots(resnet_run, command, 
         assert (tmp_path / name).read_bytes().startswith(b"\x89PNG")
 
 
-def test_evaluate_answers_as_enroll_and_classify_do(home, command, data, tmp_path, monkeypatch, capsys):
-    for label in ("cat", "dog", "down"):
-        (tmp_path / "clips" / label).mkdir(parents=True)
-        for path in sorted((data / "sets/words" / label).iterdir())[:15]:
-            (tmp_path / "clips" / label / path.name).symlink_to(path)
-    (result,) = command("evaluate", tmp_path / "clips", "--home", home.path, "--draws", 3, "--out", tmp_path, "--json")
-    assert not home.classes()
+def test_evaluate_answers_as_enroll_and_classify_do(toy_home, command, write_note, tmp_path, monkeypatch, capsys):
+    # Each class has some takes of its neighbour's instrument, so that there are mistakes to agree on.
+    for number in range(3):
+        for take in range(12):
+            instrument = number + (take % 4 == 0)
+            write_note(tmp_path / "clips" / f"class {number}" / f"{take}.wav", 2 * instrument, 12 * number + take)
+    arguments = ["evaluate", tmp_path / "clips", "--home", toy_home.path, "--draws", 3, "--out", tmp_path, "--json"]
+    (result,) = command(*arguments)
+    assert 50 < result["aa"] < 95
+    assert not toy_home.classes()
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("EDGE_FFCAC_HOME", str(home.path))
+    monkeypatch.setenv("EDGE_FFCAC_HOME", str(toy_home.path))
     exec(example("evaluation.md"))
     assert float(capsys.readouterr().out) == result["aa"]
 
     (shots,) = json.loads((tmp_path / "results.json").read_text())["draws"][0]["sessions"]
-    home.enroll(shots)
+    toy_home.enroll(shots)
     tests = [path for path in tmp_path.glob("clips/*/*") if str(path) not in shots[path.parent.name]]
-    right = sum(next(iter(home.classify(path).scores)) == path.parent.name for path in tests)
-    assert 100 * right / len(tests) == pytest.approx(result["aa_by_draw"][0], abs=3.4)  # one clip, for 16-bit storage
+    right = sum(next(iter(toy_home.classify(path).scores)) == path.parent.name for path in tests)
+    assert 100 * right / len(tests) == pytest.approx(result["aa_by_draw"][0])
 
 
-def test_a_run_lends_its_base_session_to_an_untrained_extractor(resnet_run, yamnet_bundle, command, notes, tmp_path):
+def test_a_run_lends_its_base_session_to_an_untrained_extractor(resnet_run, toy_bundle, command, notes, tmp_path):
     sessions = []
-    for extractor in (["--checkpoint", resnet_run], ["--bundle", yamnet_bundle, "--base", resnet_run]):
+    for extractor in (["--checkpoint", resnet_run], ["--bundle", toy_bundle, "--base", resnet_run]):
         command("evaluate", notes, *extractor, "--classifier", "prototypes", "--out", tmp_path)
         sessions.append([draw["sessions"] for draw in json.loads((tmp_path / "results.json").read_text())["draws"]])
     assert sessions[0] == sessions[1]

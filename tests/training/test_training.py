@@ -5,13 +5,16 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
 
 from edge_ffcac.data.dataset import read_dataset
 from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.frontend import spectrograms
 from edge_ffcac.runtime.types import no_progress
+from edge_ffcac.training import batches
 from edge_ffcac.training.checkpoint import load_checkpoint, read_training
 from edge_ffcac.training.model import CosineModel, start_network
 from edge_ffcac.training.run import train
@@ -46,12 +49,31 @@ def test_the_loss_is_equation_1(small_weights):
     torch.testing.assert_close(loss, -torch.log(terms[2] / terms.sum()))
 
 
-def test_training_learns_the_classes_and_alpha(resnet_run):
+def test_training_learns_the_classes(resnet_run):
     history = read_training(resnet_run).history
     assert history[-1].loss < history[0].loss / 4
     assert history[-1].accuracy > 90
-    assert abs(tensors(resnet_run)["0.backbone.alpha_logit"]) > 1e-4
     assert sorted(path.name for path in resnet_run.iterdir()) == ["model.safetensors", "run.json"]
+
+
+@pytest.mark.parametrize(("noisy_view", "direction"), [(0, -1), (1, 1)])
+def test_alpha_turns_to_the_view_that_tells_the_classes_apart(
+    notes, small_weights, tmp_path, monkeypatch, noisy_view, direction
+):
+    rng = np.random.default_rng(0)
+
+    def with_one_view_of_noise(views, windows):
+        spectra = spectrograms(views, windows)
+        spectra[:, noisy_view] = rng.normal(size=spectra[:, noisy_view].shape)
+        return spectra
+
+    monkeypatch.setattr(batches, "spectrograms", with_one_view_of_noise)
+    monkeypatch.setattr(batches, "CACHE_BYTES", 0)  # so that the noise is new each time, and cannot be learned
+    monkeypatch.setattr(batches, "on_every_core", map)  # and is drawn in one order
+    settings = train_settings(**SHORT | {"epochs": 10, "perturbations": 0, "learning_rate": 0.1, "seconds": 0.5})
+    train(read_dataset(notes), settings, tmp_path, small_weights)
+    alpha = tensors(tmp_path)["0.backbone.alpha_logit"].sigmoid().item()
+    assert direction * (alpha - 0.5) > 0.03
 
 
 @pytest.mark.parametrize("change", [{}, {"seed": 1}, {"perturbations": 0}, {"precision": "bf16"}])
@@ -62,7 +84,10 @@ def test_the_same_settings_give_the_same_weights_and_others_do_not(command, note
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
 def test_a_run_interrupted_within_an_epoch_ends_as_an_unbroken_one(notes, small_weights, tmp_path, precision):
-    dataset, settings = read_dataset(notes), train_settings(**SHORT | {"backbone": "ast", "precision": precision})
+    dataset, settings = (
+        read_dataset(notes),
+        train_settings(**SHORT | {"backbone": "ast", "precision": precision, "seconds": 0.4}),
+    )
     steps = []
 
     def interrupt(task, done, total):
@@ -116,11 +141,32 @@ def test_a_finished_run_is_never_overwritten(command, notes, short_run, small_we
         command("train", notes, *options(), "--out", shutil.copytree(small_weights / "resnet18", tmp_path / "copy"))
 
 
+def test_a_runs_record_has_the_keys_of_format_1(short_run):
+    saved = json.loads((short_run / "run.json").read_text())
+    assert list(saved) == ["format", "blocks", "sizes", "recipe", "notes"]
+    assert [(block["name"], block["groups"]) for block in saved["blocks"]] == [("resnet18", [[32, 1.0]])]
+    training = saved["notes"]["training"]
+    assert training.keys() == {
+        "data",
+        "device",
+        "precision",
+        "processes",
+        "history",
+        "settings",
+        "starting_weights",
+        "base",
+    }
+    assert training["history"][0].keys() == {"loss", "accuracy"}
+
+
 def test_a_damaged_or_newer_run_is_named(short_run, tmp_path):
     run = shutil.copytree(short_run, tmp_path / "run")
     (run / "model.safetensors").write_bytes((run / "model.safetensors").read_bytes()[:-9])
     with pytest.raises(FfcacError, match="damaged"):
         load_checkpoint(run)
+    (run / "run.json").write_text((run / "run.json").read_text().replace('"base"', '"bass"'))
+    with pytest.raises(FfcacError, match=r"damaged.*`base`"):
+        read_training(run)
     (run / "run.json").write_text('{"format": 99}')
     with pytest.raises(FfcacError, match="newer version"):
         load_checkpoint(run)
