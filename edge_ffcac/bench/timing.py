@@ -67,7 +67,7 @@ def footprint(samples: Float32, *options: object) -> Footprint:
 
 def stage_milliseconds(home: Home, window: Float32) -> dict[str, float]:
     """The median wall time of each stage of one window in a stream."""
-    extractor, model = home.extractor, home.store.snapshot().model
+    extractor, model = home.extractor, home.snapshot().model
     manifest, times = extractor.manifest, {}
     for index, block in enumerate(manifest.blocks):
         front_end = partial(
