@@ -74,6 +74,12 @@ def test_smoothing_keeps_the_result_and_rescues_int8_from_an_outlier_channel():
     assert relative_errors(run(graph), run(integer, "cpu")).mean() < 0.05
 
 
+def test_the_cpu_graph_writes_out_the_zero_point_that_older_onnxruntime_needs():
+    model = Variants("test", chain([np.eye(16)] * 2), SPECTRA, "max", no_progress).build("cpu").model
+    graph = Graph(onnx.load_from_string(model))
+    assert [graph.constants[node.inputs[3]] for node in graph.nodes("DynamicQuantizeMatMul")] == [0, 0]
+
+
 def test_fp16_is_really_rounded_after_every_op():
     body = "x = Add (spectra, big) y = Sub (x, big) z = MatMul (y, w) embedding = Flatten (z)"
     found = run(to_half(graph_of(body, 192, big=1024.0, w=np.eye(16)), ()), "fp16")

@@ -31,7 +31,9 @@ def cpu_graph(source: Graph, weights: Mapping[str, Rounded], spectra: Float32) -
     _Convolutions(graph, spectra).quantise()
     fuse(graph)
     for node in graph.nodes(LINEAR):
-        inputs = (node.inputs[0], *map(graph.constant, weights[node.output]), "", node.inputs[2])
+        # Up to 1.23, onnxruntime guards against saturation on x86 only where the zero point is written out.
+        zero = graph.constant(0, np.int8)
+        inputs = (node.inputs[0], *map(graph.constant, weights[node.output]), zero, node.inputs[2])
         graph.add("DynamicQuantizeMatMul", *inputs, output=node.output, domain=ONNXRUNTIME_DOMAIN)
     return graph
 
