@@ -14,6 +14,7 @@ from edge_ffcac.runtime.host.files import private_mode
 
 WRITER_WAIT_SECONDS = 3600.0  # another command may be moving hundreds of classes to a new extractor
 RETRY_SECONDS = 0.02  # SQLite keeps new readers out while a writer waits for a lock, so it waits in short turns
+OPENING_SECONDS = 1.0  # while a writer is making the log's files, a reader that may not write is refused
 LEAVING_SECONDS = 0.2  # for the readers that began during a change to finish
 WRITER_SETTINGS = (
     "foreign_keys = ON",
@@ -92,7 +93,7 @@ def _create(path: Path) -> None:
 
 def _begin(connection: sqlite3.Connection, path: Path, schema: Schema, journal: Journal | None, wait: float) -> bool:
     """Begin to read or, given a journal, to write. Says whether the file has no tables yet."""
-    deadline = time.monotonic() + wait
+    began = time.monotonic()
     while True:
         try:
             if journal:
@@ -102,7 +103,8 @@ def _begin(connection: sqlite3.Connection, path: Path, schema: Schema, journal: 
             is_new = _is_new(connection, path, schema)
         except sqlite3.OperationalError as error:
             connection.rollback()
-            if "locked" not in str(error) or time.monotonic() >= deadline:
+            patience = wait if "locked" in str(error) else min(wait, OPENING_SECONDS)
+            if time.monotonic() - began >= patience:
                 raise
             time.sleep(RETRY_SECONDS)
         else:
@@ -135,21 +137,21 @@ def _check_room_to_grow(connection: sqlite3.Connection, path: Path) -> None:
 
 def _leave_wal(connection: sqlite3.Connection, wrote: bool) -> None:
     """Only the last to use the file can, so everyone tries. Nothing is lost if it fails."""
-    deadline = time.monotonic() + LEAVING_SECONDS
+    patience = LEAVING_SECONDS if wrote else 0
     with suppress(sqlite3.DatabaseError):
         connection.rollback()
         if _pragma(connection, "journal_mode") != "wal":
             return
-        connection.execute(f"PRAGMA busy_timeout = {LEAVING_SECONDS * 1000 if wrote else 0:.0f}")
+        connection.execute(f"PRAGMA busy_timeout = {patience * 1000:.0f}")
         if wrote:
             _pragma(connection, "wal_checkpoint(TRUNCATE)")  # the long part, and readers can go on beside it
-            deadline = time.monotonic() + LEAVING_SECONDS
+        deadline = time.monotonic() + patience
         while True:
             try:
                 _pragma(connection, "journal_mode = delete")
                 return
             except sqlite3.OperationalError:
-                if not wrote or time.monotonic() >= deadline:
+                if time.monotonic() >= deadline:
                     raise
                 time.sleep(RETRY_SECONDS)
 
