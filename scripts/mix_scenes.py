@@ -9,20 +9,41 @@ LibriSpeech speaker or room, and neither enrolls a class of the home and command
 import argparse
 import csv
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import soundfile
+from numpy.random import Generator
 
 from edge_ffcac.runtime.audio.decode import read_clip
 from edge_ffcac.runtime.types import Float32
 
 RATE = 16_000
-SLOT_SECONDS = 5
+SLOT_SECONDS, IDLE_SLOT_SECONDS = 5, 20  # each holds one sound
 LONGEST_SECONDS = 3
-TAKEN = "cat clapping coughing crying_baby dog glass_breaking rooster siren", "down go left no right stop up yes"
-ROOMS = {"tuning": "street dishwasher tap boat", "report": "restaurant air_conditioner vacuum dishes"}
+ROOM_LEVEL = 0.004  # RMS
+SHOTS, EVENTS = 5, 10  # of each class
+# The classes of the home and commands scenes.
+TAKEN_SOUNDS = ("cat", "clapping", "coughing", "crying_baby", "dog", "glass_breaking", "rooster", "siren")
+TAKEN_WORDS = ("down", "go", "left", "no", "right", "stop", "up", "yes")
+ROOMS = {
+    "tuning": ("street", "dishwasher", "tap", "boat"),
+    "report": ("restaurant", "air_conditioner", "vacuum", "dishes"),
+}
+
+
+class Clip(NamedTuple):
+    path: Path
+    label: str
+    group: str
+
+
+class Cue(NamedTuple):
+    path: Path
+    label: str | None = None  # None is a sound of no enrolled class
 
 
 @dataclass(frozen=True)
@@ -51,9 +72,9 @@ PLANS = {
 }
 
 
-def read_set(data: Path, name: str) -> list[tuple[Path, str, str]]:
-    with (data / "sets" / name / "clips.csv").open() as file:
-        return [(data / "sets" / name / row["path"], row["label"], row["group"]) for row in csv.DictReader(file)]
+def read_set(folder: Path) -> list[Clip]:
+    with (folder / "clips.csv").open() as file:
+        return [Clip(folder / row["path"], row["label"], row["group"]) for row in csv.DictReader(file)]
 
 
 def sound_of(path: Path) -> Float32:
@@ -72,56 +93,77 @@ def backdrop(rooms: list[Float32], seconds: int, each: int) -> Float32:
     return np.resize(np.concatenate(turns), seconds * RATE)
 
 
-def mix(data: Path, out: Path, split: str, plan: Plan, rng: np.random.Generator) -> None:
-    clips = {kind: read_set(data, kind) for kind in ("sounds", "words", "speakers")}
-    free = [sorted({c[1] for c in clips[k]} - set(taken.split())) for k, taken in zip(clips, TAKEN, strict=False)]
+def labels_of_split(clips: dict[str, list[Clip]], split: str) -> dict[str, list[str]]:
+    """Tuning gets every second sound, two words in three, and the speakers with odd numbers."""
     tuning = split == "tuning"
-    ours = {
-        "sounds": free[0][0 if tuning else 1 :: 2],
-        "words": [word for index, word in enumerate(free[1]) if bool(index % 3) == tuning],
-        "speakers": [name for _, name, _ in clips["speakers"] if int(name) % 2 == tuning],
+    sounds = sorted({clip.label for clip in clips["sounds"]}.difference(TAKEN_SOUNDS))
+    words = sorted({clip.label for clip in clips["words"]}.difference(TAKEN_WORDS))
+    return {
+        "sounds": sounds[0::2] if tuning else sounds[1::2],
+        "words": [word for index, word in enumerate(words) if (index % 3 != 0) == tuning],
+        "speakers": [clip.label for clip in clips["speakers"] if (int(clip.label) % 2 == 1) == tuning],
     }
-    classes, events = ours[plan.kind][plan.classes], []
+
+
+def write_shots(folder: Path, clips: list[Clip], rng: Generator) -> list[Cue]:
+    """Copy one class's shots. Gives its events, which come from its other groups."""
+    groups = rng.permutation(sorted({clip.group for clip in clips}))[:SHOTS]
+    folder.mkdir(parents=True)
+    for group in groups:
+        shutil.copy(next(clip.path for clip in clips if clip.group == group), folder)
+    rest = np.array([clip.path for clip in clips if clip.group not in groups])
+    return [Cue(path, clips[0].label) for path in np.resize(rng.permutation(rest), EVENTS)]
+
+
+def write_room(file: Path, data: Path, split: str) -> list[Float32]:
+    """The room to enroll comes from the first two fifths of each recording. Gives the rest, to mix scenes in."""
+    recordings = [read_clip(data / "rooms" / f"{name}.opus", RATE) for name in ROOMS[split]]
+    parts = [np.split(room / room.std() * ROOM_LEVEL, [len(room) * 2 // 5]) for room in recordings]
+    soundfile.write(file, np.concatenate([first[-15 * RATE :] for first, _ in parts]), RATE)
+    return [rest for _, rest in parts]
+
+
+def write_recording(file: Path, cues: list[Cue], slot: int, rooms: list[Float32], plan: Plan, rng: Generator) -> str:
+    """Gives its events as Audacity labels."""
+    samples = backdrop(rooms, len(cues) * slot + 2, plan.room_seconds)
+    lines = []
+    for index, cue in enumerate(cues):
+        sound = sound_of(cue.path)
+        start = index * slot + rng.uniform(0.5, slot - LONGEST_SECONDS - 0.5)
+        gain = ROOM_LEVEL * 10 ** (rng.uniform(*plan.decibels) / 20) / sound.std()
+        samples[round(start * RATE) :][: len(sound)] += gain * sound
+        if cue.label:
+            lines.append(f"{start:.2f}\t{start + len(sound) / RATE:.2f}\t{cue.label}\n")
+    soundfile.write(file, samples.clip(-1, 1), RATE)
+    return "".join(lines)
+
+
+def mix(data: Path, out: Path, split: str, plan: Plan, rng: Generator) -> None:
+    clips = {kind: read_set(data / "sets" / kind) for kind in ("sounds", "words", "speakers")}
+    labels = labels_of_split(clips, split)
+    classes = labels[plan.kind][plan.classes]
+    events = []
     for label in classes:
-        mine = [clip for clip in clips[plan.kind] if clip[1] == label]
-        groups = rng.permutation(sorted({clip[2] for clip in mine}))[:5]
-        (out / "shots" / label).mkdir(parents=True)
-        for group in groups:
-            shutil.copy(next(clip[0] for clip in mine if clip[2] == group), out / "shots" / label)
-        rest = [clip[0] for clip in mine if clip[2] not in groups]
-        events += [(path, label) for path in np.resize(rng.permutation(np.array(rest)), 10)]
+        events += write_shots(out / "shots" / label, [clip for clip in clips[plan.kind] if clip.label == label], rng)
+
+    def paths(kind: str, wanted: Iterable[str]) -> list[Path]:
+        unenrolled = set(wanted).difference(classes)
+        return [clip.path for clip in clips[kind] if clip.label in unenrolled]
+
     # The other sounds are of every class that this scene does not enroll, with words only where words are enrolled.
-    others = [
-        [path for path, label, _ in clips[kind] if label in set(ours[kind]) and label not in classes]
-        for kind in ("sounds", "speakers", plan.kind)
-    ]
-    if not others[2]:
-        others[2] = [path for path, label, _ in clips["words"] if label in TAKEN[1].split()]
+    alike = paths(plan.kind, labels[plan.kind]) or paths("words", TAKEN_WORDS)
+    pools = [paths("sounds", labels["sounds"]), paths("speakers", labels["speakers"]), alike]
 
-    def other() -> tuple[Path, None]:
-        pool = others[rng.integers(3)]
-        return pool[rng.integers(len(pool))], None
+    def other() -> Cue:
+        pool = pools[rng.integers(len(pools))]
+        return Cue(pool[rng.integers(len(pool))])
 
-    recordings = [read_clip(data / "rooms" / f"{name}.opus", RATE) for name in ROOMS[split].split()]
-    recordings = [room / room.std() * 0.004 for room in recordings]
-    soundfile.write(out / "room.wav", np.concatenate([r[: len(r) * 2 // 5][-15 * RATE :] for r in recordings]), RATE)
-    rooms = [room[len(room) * 2 // 5 :] for room in recordings]
-
-    def write(name: str, script: list[tuple[Path, str | None]], slot: int) -> list[str]:
-        samples, lines = backdrop(rooms, len(script) * slot + 2, plan.room_seconds), []
-        for index, (path, label) in enumerate(script):
-            sound, start = sound_of(path), index * slot + rng.uniform(0.5, slot - LONGEST_SECONDS - 0.5)
-            gain = 0.004 * 10 ** (rng.uniform(*plan.decibels) / 20) / sound.std()
-            samples[round(start * RATE) :][: len(sound)] += gain * sound
-            lines += [f"{start:.2f}\t{start + len(sound) / RATE:.2f}\t{label}\n"] if label else []
-        soundfile.write(out / f"{name}.wav", samples.clip(-1, 1), RATE)
-        return lines
-
-    script = [*events, *(other() for _ in events)]
-    (out / "stream.tsv").write_text(
-        "".join(write("stream", [script[i] for i in rng.permutation(len(script))], SLOT_SECONDS))
-    )
-    write("idle", [other() for _ in range(3 * plan.idle_minutes)], 20)
+    rooms = write_room(out / "room.wav", data, split)
+    cues = [*events, *(other() for _ in events)]
+    cues = [cues[index] for index in rng.permutation(len(cues))]
+    (out / "stream.tsv").write_text(write_recording(out / "stream.wav", cues, SLOT_SECONDS, rooms, plan, rng))
+    idle = [other() for _ in range(60 * plan.idle_minutes // IDLE_SLOT_SECONDS)]
+    write_recording(out / "idle.wav", idle, IDLE_SLOT_SECONDS, rooms, plan, rng)
     print(f"{out}: {', '.join(classes)}")
 
 
