@@ -103,8 +103,9 @@ def _begin(connection: sqlite3.Connection, path: Path, schema: Schema, journal: 
             is_new = _is_new(connection, path, schema)
         except sqlite3.OperationalError as error:
             connection.rollback()
-            patience = wait if "locked" in str(error) else min(wait, OPENING_SECONDS)
-            if time.monotonic() - began >= patience:
+            if "locked" not in str(error):
+                wait = 0 if journal else min(wait, OPENING_SECONDS)
+            if time.monotonic() - began >= wait:
                 raise
             time.sleep(RETRY_SECONDS)
         else:
