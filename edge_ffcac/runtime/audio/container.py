@@ -1,7 +1,7 @@
 """The sound track of a file or stream, through FFmpeg: all that can be decoded, and where time was lost."""
 
 from collections.abc import Callable, Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 import av
@@ -62,15 +62,22 @@ def decode(
 
 
 def _frames(container: InputContainer, on_damage: OnDamage) -> Iterator[av.AudioFrame]:
-    track, failed_reads = container.streams.audio[0], 0
+    track = container.streams.audio[0]
+    for packet in chain(_packets(container, on_damage), [None]):  # None draws out what the decoder still holds
+        try:
+            yield from track.decode(packet)
+        except av.FFmpegError:
+            on_damage()
+
+
+def _packets(container: InputContainer, on_damage: OnDamage) -> Iterator[av.Packet]:
+    failed_reads = 0
     while failed_reads < MOST_FAILED_READS:
         try:
-            for packet in container.demux(track):
+            for packet in container.demux(audio=0):
                 failed_reads = 0
-                try:
-                    yield from track.decode(packet)
-                except av.FFmpegError:
-                    on_damage()
+                if packet.size:  # Ogg may hold empty ones, which a decoder refuses or takes for the end
+                    yield packet
             return
         except av.InvalidDataError:
             failed_reads += 1

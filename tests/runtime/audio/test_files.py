@@ -29,8 +29,8 @@ def test_every_sample_format_is_read_but_the_empty_one(home, data):
     [
         ("a.wav", "-ar 44100 -ac 2 -c:a pcm_s24le"),
         ("a.wav", "-ar 48000 -ac 6 -c:a pcm_f32le"),
-        ("a.wav", "-ar 22050 -c:a pcm_u8"),
         ("a.flac", "-ar 96000"),
+        ("a.wav", "-ar 22050 -c:a pcm_u8"),
         ("a: b.mp3", "-ar 44100 -ac 2"),
         ("a.m4a", "-ar 44100"),
         ("a.ogg", "-ar 32000"),
@@ -41,30 +41,37 @@ def test_any_rate_depth_and_container_gives_the_same_answer(taught_once, shots, 
     subprocess.run(["ffmpeg", "-v", "error", "-i", shots["rooster"][0], *options.split(), tmp_path / name], check=True)
     expected, found = taught_once.classify(shots["rooster"][0]), taught_once.classify(tmp_path / name)
     assert found.label == expected.label == "rooster"
-    assert found.score == pytest.approx(expected.score, abs=0.25)
+    assert found.scores == pytest.approx(expected.scores, abs=0.02)
 
 
-def test_joined_recordings_that_change_their_rate_are_read_whole(shots, tmp_path):
-    command = ["ffmpeg", "-v", "error", "-i", shots["dog"][0], "-f", "adts"]
+def test_damaged_and_many_channelled_recordings_are_all_heard(taught_once, data, caplog):
+    patterns = ("cut_short.*", "*.mp3", "*.aac", "header_stale.wav", "spike.wav", "ch*.wav", "antiphase*.wav")
+    files = [path for pattern in patterns for path in sorted((data / "cases").glob(pattern))]
+    assert {path.name: taught_once.classify(path).label for path in files} == {path.name: "rooster" for path in files}
+    assert [message.partition(" is damaged")[0] for message in caplog.messages] == list(map(str, files[:7]))
+
+
+def test_joined_recordings_that_change_their_rate_are_read_whole(toy_shots, tmp_path):
+    command = ["ffmpeg", "-v", "error", "-i", toy_shots["dog"][0], "-f", "adts"]
     parts = [subprocess.check_output([*command, *options.split(), "-"]) for options in ("-ar 44100 -ac 2", "-ar 22050")]
     (tmp_path / "joined.aac").write_bytes(b"".join(parts))
-    assert len(read_clip(tmp_path / "joined.aac", 16000)) / 16000 == pytest.approx(10, abs=0.3)
+    assert len(read_clip(tmp_path / "joined.aac", 16000)) / 16000 == pytest.approx(3, abs=0.3)
 
 
-def test_stray_files_do_no_harm_and_bad_ones_are_all_named(home, shots, tmp_path):
-    folder = shutil.copytree(shots["dog"][0].parent, tmp_path / "dog", copy_function=shutil.copyfile)
+def test_stray_files_do_no_harm_and_bad_ones_are_all_named(toy_home, toy_shots, tmp_path):
+    folder = shutil.copytree(toy_shots["dog"][0].parent, tmp_path / "dog", copy_function=shutil.copyfile)
     folder.chmod(0o700)
     for stray in (".DS_Store", "._x.wav", "notes.txt", "Thumbs.db"):
         (folder / stray).write_text("not audio")
-    assert home.enroll({"dog": [folder]}).added == 5
+    assert toy_home.enroll({"dog": [folder]}).added == 5
     (folder / "cut.wav").write_bytes(b"RIFF")
     (folder / "nothing.mp3").touch()
     soundfile.write(folder / "mute.wav", np.full(16000, 0.1), 16000)
     with pytest.raises(
         FfcacError, match=r"(?s)cut\.wav could not.*mute\.wav is silent.*nothing\.mp3.*Nothing was enrolled"
     ):
-        home.enroll({"other": [folder]})
-    assert [info.label for info in home.classes()] == ["dog"]
+        toy_home.enroll({"other": [folder]})
+    assert [info.label for info in toy_home.classes()] == ["dog"]
 
 
 def test_the_sound_may_be_anywhere_in_a_long_file(home, shots, in_room):
