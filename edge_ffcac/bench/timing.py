@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_ffcac.runtime.detection.cascade import Frames
+from edge_ffcac.runtime.detection.cascade import FrameCache
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.home import Home
 from edge_ffcac.runtime.types import Float32
@@ -71,7 +71,7 @@ def stage_milliseconds(home: Home, window: Float32) -> dict[str, float]:
     manifest, times = extractor.manifest, {}
     for index, block in enumerate(manifest.blocks):
         front_end = partial(
-            _next_spectra, [Frames(view, manifest.hop_samples) for view in block.views], count(), window
+            _next_spectra, [FrameCache(view, manifest.hop_samples) for view in block.views], count(), window
         )
         times[f"{block.name} front end"] = _median_milliseconds(front_end)
         times[f"{block.name} graph"] = _median_milliseconds(extractor.embed_block, index, front_end())
@@ -80,7 +80,7 @@ def stage_milliseconds(home: Home, window: Float32) -> dict[str, float]:
     return times
 
 
-def _next_spectra(views: list[Frames], numbers: Iterator[int], window: Float32) -> Float32:
+def _next_spectra(views: list[FrameCache], numbers: Iterator[int], window: Float32) -> Float32:
     """Each call passes for the next window of a stream, which shares half of its frames with the last."""
     number = next(numbers)
     return np.array([[frames.view.compress(frames.energies(number, window)) for frames in views]])

@@ -6,13 +6,10 @@ import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
 from edge_ffcac.runtime.audio.flac import flac_to_wav
-from edge_ffcac.runtime.audio.sound import Sound, blocks_of
+from edge_ffcac.runtime.audio.sound import AnySound, Sound, described
 from edge_ffcac.runtime.bundle import Bundle
 from edge_ffcac.runtime.detection.classify import Classification, classify, classify_each, embed_sound
 from edge_ffcac.runtime.detection.event_writer import EventWriter, Sinks
@@ -71,20 +68,6 @@ class Home:
     def store(self) -> HomeReader:
         return self._reader
 
-    @property
-    def keeper(self) -> Any:
-        def keep(event: Event, samples: Float32 | None, sample_rate: int) -> None:
-            ids = {info.label: info.id for info in self._reader.last_good_snapshot().classes}
-            self.sinks.events.keep(event, ids.get(event.label, event.label), samples, sample_rate)
-
-        return SimpleNamespace(
-            next_id=self.sinks.ids.next,
-            keep=keep,
-            prune=lambda settings: self.sinks.events.start(),
-            learn=self.sinks.room.update,
-            flush=self.sinks.events.flush,
-        )
-
     # The state, and the extractor
 
     def snapshot(self, wait: float = WRITER_WAIT_SECONDS) -> Snapshot:
@@ -125,33 +108,43 @@ class Home:
         shots: Mapping[str, Sequence[Sound]] | None = None,
         background: Sequence[Sound] = (),
         progress: Progress = no_progress,
+        *,
+        sample_rate: int | None = None,
+        channel: int | None = None,
     ) -> Change:
-        """Add shots to new or known classes, and sound to ignore. A path may be a folder of recordings."""
-        items = add.list_items(shots or {}, background)
+        """Add shots to new or known classes, and sound to ignore. A path may be a folder of recordings.
+
+        Here and below, `sample_rate` is that of arrays, by default the extractor's. `channel` picks one of several,
+        counted from 0.
+        """
+        items = add.list_items(shots or {}, background, sample_rate, channel)
         return edit(self._reader, lambda making: add.add_items(making, items), progress)
 
-    def embed(self, sound: Sound) -> Float32:
+    def embed(self, sound: Sound, *, sample_rate: int | None = None, channel: int | None = None) -> Float32:
         """(width,): the embedding that `classify` scores. For a long recording, the mean over its stretches."""
-        return embed_sound(self.extractor, sound).mean(axis=0)
+        return embed_sound(self.extractor, described(sound, sample_rate, channel)).mean(axis=0)
 
-    def classify(self, sound: Sound) -> Classification:
-        return self._classifier()(sound)
+    def classify(self, sound: Sound, *, sample_rate: int | None = None, channel: int | None = None) -> Classification:
+        return self._classifier()(described(sound, sample_rate, channel))
 
-    def classify_each(self, sounds: Iterable[Sound]) -> Iterator[Classification | FfcacError]:
+    def classify_each(
+        self, sounds: Iterable[Sound], *, sample_rate: int | None = None, channel: int | None = None
+    ) -> Iterator[Classification | FfcacError]:
         """In order, on every core. A sound that cannot be read gives its error, and does not stop the others."""
-        return classify_each(self._classifier(), sounds)
+        return classify_each(self._classifier(), (described(sound, sample_rate, channel) for sound in sounds))
 
     def listen(
-        self, sound: Sound | Iterable[Float32], source: str | None = None, live: bool = False
+        self,
+        sound: Sound | Iterable[Float32],
+        source: str | None = None,
+        live: bool = False,
+        *,
+        sample_rate: int | None = None,
+        channel: int | None = None,
     ) -> Iterator[Event]:
-        """The events of a file, of samples, or of blocks of samples. `live` keeps the events and learns the room."""
-        is_file = isinstance(sound, str | os.PathLike)
-        listener = Listener(self, source or (str(sound) if is_file else "samples"), live)
-        if isinstance(sound, str | os.PathLike | np.ndarray):
-            sound = blocks_of(sound, listener.sample_rate)
-        for block in sound:
-            yield from listener.feed(block)
-        yield from listener.finish()
+        """The events of a file, an array, or arrays one after another. `live` keeps the events and learns the room."""
+        name = source or (str(sound) if isinstance(sound, str | os.PathLike) else "samples")
+        yield from Listener(self, name, live, sample_rate=sample_rate, channel=channel).listen(sound)
 
     # Classes and their shots
 
@@ -260,7 +253,7 @@ class Home:
         """Merge a backup in or, with `replace`, bring this home to exactly its classes."""
         return edit(self._reader, lambda making: backup.merge_backup(making, Path(path), replace), progress)
 
-    def _classifier(self) -> Callable[[Sound], Classification]:
+    def _classifier(self) -> Callable[[AnySound], Classification]:
         snapshot = self.snapshot()
         installation = self._reader.installation(snapshot.bundle_name)
         if snapshot.model is None:

@@ -38,6 +38,13 @@ def described(sound: AnySound, sample_rate: int | None = None, channel: int | No
     return sound if isinstance(sound, Described) else Described(sound, sample_rate, channel)
 
 
+def is_one_sound(given: object) -> bool:
+    """And not several, such as a list of paths or an array with one in each row. Bytes are one, to be refused."""
+    if isinstance(given, np.ndarray):
+        return given.ndim < 2 or (given.ndim == 2 and given.shape[1] <= MOST_CHANNELS)
+    return isinstance(given, str | os.PathLike | bytes)
+
+
 def describe(sound: AnySound) -> str:
     given = described(sound).sound
     return str(given) if isinstance(given, str | os.PathLike) else "recorded sound"

@@ -1,100 +1,128 @@
-"""One window after another to scores, doing as little as each window needs."""
+"""One window after another to scores, doing as little as each window needs.
+
+There are three stages, each dearer than the one before: the gate, the first backbone alone, and every backbone.
+Only the last can start an event.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from edge_ffcac.runtime.audio.flac import is_silent
+from edge_ffcac.runtime.audio.activity import is_silent
 from edge_ffcac.runtime.detection.gate import Gate
-from edge_ffcac.runtime.detection.tracker import HOLD
+from edge_ffcac.runtime.detection.tracker import RELEASE_RATIO
+from edge_ffcac.runtime.detection.windows import Window
 from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.frontend import View
 from edge_ffcac.runtime.learning.classifier import Model
 from edge_ffcac.runtime.types import Float32
 
-WAKE = 0.45  # of a threshold: what the first backbone alone must reach to wake the others
-LONGEST_SKIP = 16  # windows, so that a sound that creeps in is still heard
+# Of a threshold: what the first backbone alone must score for the others to run. It is below RELEASE_RATIO, so that
+# the first faint window of a sound is not lost.
+CASCADE_RATIO = 0.45
+LONGEST_SKIP = 16  # windows, so that a sound that creeps in past the gate is still heard
 
 
-class Frames:
+class FrameCache:
     """A view's energies for the latest window. Frames that it shares with the one before are not computed again."""
 
     def __init__(self, view: View, hop_samples: int) -> None:
-        self.view, self.shift = view, hop_samples // view.hop_samples
-        self._index, self._energies = -2, np.empty((0, view.bands), np.float32)
+        self.view = view
+        self.frames_in_hop = hop_samples // view.hop_samples
+        self._index: int | None = None
+        self._energies = np.empty((0, view.bands), np.float32)
 
-    def energies(self, index: int, window: Float32) -> Float32:
+    def energies(self, index: int, samples: Float32) -> Float32:
+        """(frames, bands) of the window with that number."""
         if index != self._index:
-            kept = self._energies[self.shift :] if index == self._index + 1 else self._energies[:0]
-            self._energies = np.concatenate([kept, self.view.energies(window[len(kept) * self.view.hop_samples :])])
-            self._index = index
+            shared = self._energies[self.frames_in_hop :] if index - 1 == self._index else self._energies[:0]
+            fresh = self.view.energies(samples[len(shared) * self.view.hop_samples :])
+            self._index, self._energies = index, np.concatenate([shared, fresh])
         return self._energies
+
+    def clear(self) -> None:
+        self._index = None
 
 
 @dataclass(frozen=True)
-class Verdict:
-    scores: Float32
-    nearness: float  # the highest score, as a share of its class's threshold
+class WindowScores:
+    scores: Float32  # one for each class
+    peak_ratio: float  # the highest score, as a share of its class's threshold
     embedding: Float32 | None = None  # only if every backbone ran
 
 
-class Scorer:
-    """Skipping never reports anything: it only goes on saying that nothing is there."""
+class Cascade:
+    """With `every_window`, each window goes through every backbone."""
 
-    def __init__(self, extractor: Extractor, skip: bool) -> None:
+    def __init__(self, extractor: Extractor, every_window: bool = False) -> None:
         manifest = extractor.manifest
-        self.extractor, self._skip = extractor, skip
-        self._frames = [[Frames(view, manifest.hop_samples) for view in block.views] for block in manifest.blocks]
-        first = self._frames[0][0]
-        frames = first.view.frame_count(manifest.window_samples)
-        self._gate = Gate(min(first.shift, frames), first.view.bands, first.view.squared)
-        self._hops_in_window = -(-frames // first.shift)
-        self._stirred_for = self._skipped = 0
-        self.windows = self.computed = 0
+        self.windows = 0
+        self.computed_windows = 0  # those that passed the gate
+        self._extractor, self._every_window = extractor, every_window
+        self._caches = [[FrameCache(view, manifest.hop_samples) for view in block.views] for block in manifest.blocks]
+        self._first = self._caches[0][0]
+        view, frames_in_hop = self._first.view, self._first.frames_in_hop
+        frames = view.frame_count(manifest.window_samples)
+        self._gate = Gate(min(frames_in_hop, frames), view.bands, view.squared)
+        self._hops_in_window = -(-frames // frames_in_hop)
+        self._open_for = 0  # windows that still hold the last hop in which the gate saw a change
+        self._skipped = 0  # windows in a row
         self.use(None)
 
     def use(self, model: Model | None) -> None:
         self._model = model
-        self.thresholds = np.array([info.threshold for info in model.classes] if model else [], np.float32)
-        self._last = self._nothing = Verdict(np.zeros_like(self.thresholds), 0.0)
-        self._stirred_for = max(self._stirred_for, 1)
+        self._thresholds = np.array([info.threshold for info in model.classes] if model else [], np.float32)
+        self._nothing = WindowScores(np.zeros_like(self._thresholds), 0.0)
+        self.latest = self._nothing
+        self._open_for = max(self._open_for, 1)
 
-    def loudness(self, window: Float32) -> Float32:
-        """Of each frame of the window that was scored last."""
-        return self._frames[0][0].energies(self.windows, window).sum(axis=1)
-
-    def score(self, window: Float32, follows: bool) -> Verdict:
-        """`follows` says that this window is one hop after the last."""
+    def score(self, window: Window) -> WindowScores:
         self.windows += 1
-        if not follows:
-            self._frames = [[Frames(f.view, self.extractor.manifest.hop_samples) for f in fs] for fs in self._frames]
-            self._stirred_for = self._hops_in_window
+        if not window.follows:
+            self._begin_run()
         if self._model is None:
             return self._nothing
-        alert = not self._skip or self._last.nearness >= HOLD
-        if self._skip:
-            first = self._frames[0][0]
-            if self._gate.stirred(first.energies(self.windows, window)[-first.shift :]):
-                self._stirred_for = self._hops_in_window
-            stirred, self._stirred_for = self._stirred_for > 0, max(0, self._stirred_for - 1)
-            if not (stirred or alert) and self._skipped < LONGEST_SKIP:
-                self._skipped += 1
-                return Verdict(self._last.scores, self._last.nearness)
+        # While a sound may be going on, no stage is trusted to say that it is over.
+        in_full = self._every_window or self.latest.peak_ratio >= RELEASE_RATIO
+        is_open = self._every_window or self._passes_gate(window.samples)
+        if not (is_open or in_full) and self._skipped < LONGEST_SKIP:
+            self._skipped += 1
+            return WindowScores(self.latest.scores, self.latest.peak_ratio)
         self._skipped = 0
-        self._last = self._nothing if is_silent(window) else self._compute(self._model, window, alert)
-        return self._last
+        silent = is_silent(window.samples)
+        self.latest = self._nothing if silent else self._compute(self._model, window.samples, in_full)
+        return self.latest
 
-    def _compute(self, model: Model, window: Float32, alert: bool) -> Verdict:
-        self.computed += 1
-        parts, scout = [self._embed(0, window)], model.assessment.scout
-        if len(scout) and not alert:
-            scores = parts[0][0] @ scout
-            if (scores < WAKE * model.assessment.scout_reach * self.thresholds).all():
-                return Verdict(scores, 0.0)
-        embedding = np.hstack(parts + [self._embed(block, window) for block in range(1, len(self._frames))])
+    def loudness(self, window: Window) -> Float32:
+        """Of each frame of the window that was scored last."""
+        return self._first.energies(self.windows, window.samples).sum(axis=1)
+
+    def _begin_run(self) -> None:
+        for caches in self._caches:
+            for cache in caches:
+                cache.clear()
+        self._open_for = self._hops_in_window
+
+    def _passes_gate(self, samples: Float32) -> bool:
+        newest_hop = self._first.energies(self.windows, samples)[-self._first.frames_in_hop :]
+        if self._gate.is_active(newest_hop):
+            self._open_for = self._hops_in_window
+        if not self._open_for:
+            return False
+        self._open_for -= 1
+        return True
+
+    def _compute(self, model: Model, samples: Float32, in_full: bool) -> WindowScores:
+        self.computed_windows += 1
+        first, assessment = self._embed(0, samples), model.assessment
+        if len(assessment.first_stage) and not in_full:
+            scores = first[0] @ assessment.first_stage
+            if (scores < CASCADE_RATIO * assessment.first_stage_ratios * self._thresholds).all():
+                return WindowScores(scores, 0.0)
+        embedding = np.hstack([first, *(self._embed(block, samples) for block in range(1, len(self._caches)))])
         scores = model.classifier.scores(embedding)[0]
-        return Verdict(scores, float((scores / self.thresholds).max()), embedding[0])
+        return WindowScores(scores, float((scores / self._thresholds).max()), embedding[0])
 
-    def _embed(self, block: int, window: Float32) -> Float32:
-        spectra = [frames.view.compress(frames.energies(self.windows, window)) for frames in self._frames[block]]
-        return self.extractor.embed_block(block, np.array([spectra]))
+    def _embed(self, block: int, samples: Float32) -> Float32:
+        spectra = [cache.view.compress(cache.energies(self.windows, samples)) for cache in self._caches[block]]
+        return self._extractor.embed_block(block, np.array([spectra]))

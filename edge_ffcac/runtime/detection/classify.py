@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,8 +13,6 @@ from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.host.parallel import on_every_core
 from edge_ffcac.runtime.learning.classifier import Model
 from edge_ffcac.runtime.types import Float32
-
-Given = TypeVar("Given", bound=AnySound)
 
 STRETCH_SECONDS = 6  # a clip of the usual 5 s stays whole, and a sound in a long recording is not averaged away
 
@@ -47,9 +44,9 @@ def classify(extractor: Extractor, model: Model, sound: AnySound) -> Classificat
 
 
 def classify_each(
-    classify_one: Callable[[Given], Classification], sounds: Iterable[Given]
+    classify_one: Callable[[AnySound], Classification], sounds: Iterable[AnySound]
 ) -> Iterator[Classification | FfcacError]:
-    def attempt(sound: Given) -> Classification | FfcacError:
+    def attempt(sound: AnySound) -> Classification | FfcacError:
         try:
             return classify_one(sound)
         except FfcacError as error:

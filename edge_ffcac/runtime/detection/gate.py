@@ -4,12 +4,13 @@ import numpy as np
 
 from edge_ffcac.runtime.types import Float32
 
-BANDS = 16
+BANDS = 16  # wide enough that noise evens out, and narrow enough that a thin beep stands out
 FRAMES = 5  # pooled, so that noise evens out and a knock does not
-DECIBEL = np.log(10) / 10
-MARGIN_RANGE = (3.0 * DECIBEL, 8.0 * DECIBEL)
-SPREADS = 8.0
-MEMORY = 0.1  # each hop's share of the running level and spread
+DECIBEL = np.log(10) / 10  # levels are natural logarithms of power
+MARGIN_SPREADS = 8.0  # the margin in mean deviations of the room's level: steady noise almost never rises so far
+LEAST_MARGIN = 3.0 * DECIBEL  # or in a very steady room every flutter would pass
+GREATEST_MARGIN = 8.0 * DECIBEL  # so that in a lively room a sound 10 dB over it still passes
+MEMORY = 0.1  # each hop's share of the running level and spread, which so follow the room over about 5 s
 
 
 class Gate:
@@ -20,23 +21,23 @@ class Gate:
         self._over_bands = _pooling(bands, min(bands, BANDS))
         self._exponent = 1 if squared else 2
         self._level: Float32 | None = None
-        self._spread = np.full(self._over_bands.shape[1], MARGIN_RANGE[0] / SPREADS, np.float32)
+        self._spread = np.full(self._over_bands.shape[1], LEAST_MARGIN / MARGIN_SPREADS, np.float32)
 
-    def stirred(self, energies: Float32) -> bool:
+    def is_active(self, energies: Float32) -> bool:
         """Whether one hop's frames (frames, bands) differ from the room: a rise in any band, or a large fall."""
         peaks = np.log((self._over_time @ energies @ self._over_bands).max(axis=0) + 1e-20) * self._exponent
         if self._level is None:
             self._level = peaks
             return True
-        margin = np.minimum(np.maximum(SPREADS * self._spread, MARGIN_RANGE[0]), MARGIN_RANGE[1])
+        margin = np.minimum(np.maximum(MARGIN_SPREADS * self._spread, LEAST_MARGIN), GREATEST_MARGIN)
         change = peaks - self._level
         # A loud sound moves the level no more than a faint one, and a fall is followed at once.
         step = np.minimum(change, margin)
         fell = change < -2 * margin
         self._level += np.where(fell, step, MEMORY * step)
-        excess = change > margin
-        if excess.any() or fell.any():
-            self._level += excess * (MEMORY * margin)
+        rose = change > margin
+        if rose.any() or fell.any():
+            self._level += rose * (MEMORY * margin)
             return True
         self._spread += MEMORY * (np.abs(step) - self._spread)
         return False

@@ -1,201 +1,197 @@
-"""The one streaming path: blocks of samples in, events out, in constant memory."""
+"""The one streaming path: samples to windows to events, in constant memory, following changes to the home."""
 
 import logging
+import os
 import time
-from collections import deque
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
-from edge_ffcac.runtime.detection.cascade import Scorer
-from edge_ffcac.runtime.detection.room_sampler import RoomSampler
-from edge_ffcac.runtime.detection.tracker import HOLD, Step, Tracker
+from edge_ffcac.runtime.audio.decode import file_chunks
+from edge_ffcac.runtime.audio.resample import Chunk, ChunkResampler
+from edge_ffcac.runtime.audio.sound import ArrayReader, Sound
+from edge_ffcac.runtime.detection.detector import Detector
+from edge_ffcac.runtime.detection.event_writer import Sinks
+from edge_ffcac.runtime.detection.live import LiveRecorder
+from edge_ffcac.runtime.detection.windows import Window, Windows
+from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.events import Event, utc_now
+from edge_ffcac.runtime.events import Event
+from edge_ffcac.runtime.learning.classifier import ClassInfo
 from edge_ffcac.runtime.storage.snapshot import Snapshot
 from edge_ffcac.runtime.storage.sqlite import BusyError
 from edge_ffcac.runtime.types import Float32
 
-if TYPE_CHECKING:
-    from edge_ffcac.runtime.home import Home
+logger = logging.getLogger(__name__)
 
-CHECK_SECONDS = 0.4  # between looks at the state
-PRUNE_SECONDS = 3600.0
-KEPT_SECONDS = 8.0  # of an event's audio
-KEPT_MARGIN_SECONDS = 0.5
-RECENT_SECONDS = 18.0
+CHECK_SECONDS = 0.4  # between looks at the state: less than a hop, so that in real time each window has a look
+BREAK_SECONDS = 1.0  # a shorter gap, such as a few lost packets, is closed up so that it cuts no event in two
 
-log = logging.getLogger(__name__)
+
+class ListeningHome(Protocol):
+    """What a listener needs of `Home`."""
+
+    def snapshot(self, wait: float = ...) -> Snapshot: ...
+
+    def extractor_for(self, snapshot: Snapshot) -> Extractor: ...
+
+    @property
+    def sinks(self) -> Sinks: ...
 
 
 class Listener:
-    """One source's events. The size of the blocks that it is fed changes no result.
+    """One source's events. The size of the chunks that it is fed changes no result.
 
-    A `live` listener also keeps its events and learns the room. Without `skip`, every window is computed in full.
+    A `live` listener also keeps its events and learns the room. `sample_rate` is that of the arrays that it is fed: by
+    default the extractor's as the listener starts, whichever is installed later. `channel` picks one of several,
+    counted from 0. With `every_window`, no window is skipped.
     """
 
-    def __init__(self, home: "Home", source: str = "mic", live: bool = True, skip: bool = True) -> None:
-        self.source, self._live, self._skip = source, live, skip
-        self._store, self._keeper = home.store, home.keeper
-        self._snapshot = self._store.snapshot()
-        self._checked, self._pruned = time.monotonic(), -np.inf
+    def __init__(
+        self,
+        home: ListeningHome,
+        source: str = "mic",
+        live: bool = False,
+        *,
+        sample_rate: int | None = None,
+        channel: int | None = None,
+        every_window: bool = False,
+        skip: bool = True,
+    ) -> None:
+        self.source = source
+        self._home, self._live, self._channel, self._every_window = home, live, channel, every_window or not skip
+        self._checked_at = time.monotonic()
         self._trouble: str | None = None
-        self._origin = 0.0  # seconds into the source at which the unbroken run of samples began
-        self._blocks: list[Float32] = []  # from the start of the next window on
-        self._fed = self._next = 0  # samples of the run: those that came, and those before the next window
-        self._start(self._snapshot)
+        snapshot = home.snapshot()
+        self._start(snapshot, home.extractor_for(snapshot), 0.0)
+        self._arrays = ArrayReader(self.extractor_rate if sample_rate is None else sample_rate, channel)
+        self._resampler = ChunkResampler()
+
+    @property
+    def sample_rate(self) -> int:
+        return self._arrays.sample_rate
+
+    @property
+    def extractor_rate(self) -> int:
+        return self._windows.sample_rate
 
     @property
     def scores(self) -> dict[str, float]:
         """Of the latest window."""
-        model, scores = self._latest
-        return dict(zip((info.label for info in model.classes), scores.tolist(), strict=True)) if model else {}
+        scores = self._detector.cascade.latest.scores.tolist()
+        return {info.label: score for info, score in zip(self._classes, scores, strict=True)}
 
     @property
     def thresholds(self) -> dict[str, float]:
-        model = self._snapshot.model
-        return {info.label: info.threshold for info in model.classes} if model else {}
+        return {info.label: info.threshold for info in self._classes}
 
     @property
     def windows(self) -> int:
-        return self.scorer.windows
+        return self._detector.cascade.windows
 
     @property
     def computed_windows(self) -> int:
-        return self.scorer.computed
+        return self._detector.cascade.computed_windows
+
+    def listen(self, sound: Sound | Iterable[Float32]) -> Iterator[Event]:
+        """All the events of a file, an array, or arrays one after another."""
+        if isinstance(sound, str | os.PathLike):
+            chunks = file_chunks(Path(sound), self._channel)
+        else:
+            chunks = map(self._arrays.read, [sound] if isinstance(sound, np.ndarray | bytes) else sound)
+        for chunk in chunks:
+            yield from self.hear(chunk)
+        yield from self.finish()
 
     def feed(self, samples: Float32) -> list[Event]:
-        self._blocks.append(samples)
-        self._fed += len(samples)
-        if self._fed < self._next + self._size:
-            self._blocks[-1] = samples.copy()  # the caller may fill its buffer again
-            return []
-        pending = np.concatenate(self._blocks, dtype=np.float32)
-        events, offset = [], 0
-        while offset + self._size <= len(pending):
-            events += self._hear(pending[offset : offset + self._size])
-            offset += self._hop
-        self._blocks = [pending[offset:].copy()]
-        if time.monotonic() - self._checked >= CHECK_SECONDS:
+        """The next samples, of shape (samples,) or (samples, channels)."""
+        return self.hear(self._arrays.read(samples))
+
+    def hear(self, chunk: Chunk) -> list[Event]:
+        """The next chunk of a source, at any rate."""
+        events = []
+        if chunk.gap >= BREAK_SECONDS:
+            events += self._drain() + self._break_off(chunk.gap)
+        else:
+            self._windows.shift(chunk.gap)
+        windows = self._windows.cut(self._resampler.convert(chunk, self.extractor_rate))
+        events += self._detect(windows)
+        if windows and time.monotonic() - self._checked_at >= CHECK_SECONDS:
             events += self._follow_changes()
         return events
 
     def skip(self, samples: int) -> list[Event]:
         """That many samples were lost. Open events end, and the clock moves on."""
-        events = self._report(self._tracker.finish())
-        self._origin += (self._fed + samples) / self.sample_rate
-        self._begin_run()
-        return events
+        return self._drain() + self._break_off(samples / self.sample_rate)
 
     def finish(self) -> list[Event]:
         """The source has ended. Its last samples are heard, and open events end."""
-        events, pending = [], np.concatenate([np.empty(0, np.float32), *self._blocks], dtype=np.float32)
-        unheard = len(pending) - (self._size - self._hop if self._next else 0)
-        if unheard > self.sample_rate // 20:
-            events += self._hear(np.pad(pending, (0, self._size - len(pending)), "mean"))
-        events += self.skip(0)
-        self._keeper.flush()
+        events = self._drain() + self._detect(self._windows.tail()) + self._break_off(0.0)
+        self._home.sinks.events.flush()
         return events
 
-    def _start(self, snapshot: Snapshot) -> None:
-        """Begin afresh, on the snapshot's extractor."""
-        self.scorer = Scorer(self._store.installation(snapshot.bundle_name).extractor(), self._skip)
-        manifest = self.scorer.extractor.manifest
-        self.sample_rate, self._size, self._hop = manifest.sample_rate, manifest.window_samples, manifest.hop_samples
-        hop_seconds = self._hop / self.sample_rate
-        self._tracker = Tracker(self._size / self.sample_rate, hop_seconds, lambda: self._keeper.next_id(self._live))
-        self._room = RoomSampler(manifest.width, hop_seconds) if self._live and manifest.recipe.background else None
-        self._recent: deque[Float32] = deque(maxlen=round(RECENT_SECONDS / hop_seconds) if self._live else 0)
-        self._unkept: set[int | None] = set()  # ids of the events whose audio is still coming
-        self._begin_run()
-        self._use(snapshot)
+    @property
+    def _classes(self) -> tuple[ClassInfo, ...]:
+        return self._snapshot.model.classes if self._snapshot.model else ()
 
-    def _begin_run(self) -> None:
-        self._blocks, self._fed, self._next = [], 0, 0
-        self._recent.clear()
+    def _start(self, snapshot: Snapshot, extractor: Extractor, now: float) -> None:
+        """Begin afresh on that extractor, `now` seconds into the source."""
+        sinks = self._home.sinks
+        self._windows = Windows(extractor.manifest, now)
+        self._detector = Detector(extractor, self.source, lambda: sinks.ids.next(self._live), self._every_window)
+        self._recorder = LiveRecorder(sinks, extractor.manifest, snapshot) if self._live else None
+        self._use(snapshot)
 
     def _use(self, snapshot: Snapshot) -> list[Event]:
         self._snapshot = snapshot
-        self.scorer.use(snapshot.model)
-        self._latest = (snapshot.model, np.zeros_like(self.scorer.thresholds))
-        model = snapshot.model
-        return self._report(
-            self._tracker.use(model.classes, model.classifier.cosine) if model else self._tracker.use(())
-        )
+        if self._recorder:
+            self._recorder.snapshot = snapshot
+        return self._record(self._detector.use(snapshot.model))
+
+    def _detect(self, windows: list[Window]) -> list[Event]:
+        events = []
+        for window in windows:
+            detection = self._detector.detect(window)
+            if self._recorder:
+                self._recorder.record(detection, self._detector.open_events())
+            events += detection.events
+        return events
+
+    def _drain(self) -> list[Event]:
+        """Hear the few samples that the choice of a channel and the resampler hold back."""
+        held, rate = self._arrays.flush(), self.extractor_rate
+        windows = self._windows.cut(self._resampler.convert(held, rate)) if len(held.samples) else []
+        return self._detect(windows + self._windows.cut(self._resampler.flush(rate)))
+
+    def _break_off(self, lost_seconds: float) -> list[Event]:
+        self._windows.restart(lost_seconds)
+        return self._record(self._detector.finish())
+
+    def _record(self, events: list[Event]) -> list[Event]:
+        if self._recorder:
+            self._recorder.record_events(events)
+        return events
 
     def _follow_changes(self) -> list[Event]:
-        self._checked = time.monotonic()
-        if self._live and self._checked - self._pruned > PRUNE_SECONDS:
-            self._pruned = self._checked
-            self._keeper.prune(self._snapshot.settings)
+        """Take up new classes, settings or a new extractor, without ever waiting for a writer."""
+        self._checked_at = time.monotonic()
         try:
-            snapshot = self._store.snapshot(wait=0)
+            snapshot = self._home.snapshot(wait=0)
             if snapshot is self._snapshot:
                 return []
             if snapshot.bundle_name == self._snapshot.bundle_name:
                 return self._use(snapshot)
-            self._store.installation(snapshot.bundle_name).extractor()
+            extractor = self._home.extractor_for(snapshot)
         except BusyError:
             return []
         except (FfcacError, OSError) as error:
             if str(error) != self._trouble:
-                log.warning("Listening goes on with the classes that were loaded. %s", error)
+                logger.warning("Listening goes on with the classes that were loaded. %s", error)
             self._trouble = str(error)
             return []
-        events = self.skip(0)
-        self._start(snapshot)
-        log.info("Now listening with %s.", self.scorer.extractor.manifest.name)
+        events = self._break_off(0.0)
+        self._start(snapshot, extractor, self._windows.now)
+        logger.info("Now listening with %s.", extractor.manifest.name)
         return events
-
-    def _hear(self, window: Float32) -> list[Event]:
-        verdict = self.scorer.score(window, follows=self._next > 0)
-        self._latest = (self._snapshot.model, verdict.scores)
-        begins = self._next
-        self._next += self._hop
-        if self._live:
-            self._recent.append(window[-self._hop :].copy() if begins else window.copy())
-        events = []
-        if verdict.nearness >= HOLD or self._tracker.tracks:
-            events = self._report(self._tracker.step(verdict.scores, lambda: self._locate(window, begins)))
-            for track in self._tracker.tracks.values():
-                if track.id in self._unkept and self._now() > track.start + KEPT_SECONDS + KEPT_MARGIN_SECONDS:
-                    self._keep(self._event(("start", track)))
-        learning = self._snapshot.settings.learn_room
-        if self._room and learning and (rows := self._room.offer(verdict.embedding, verdict.nearness)) is not None:
-            self._keeper.learn(self.scorer.extractor.manifest.identity, rows)
-        return events
-
-    def _now(self) -> float:
-        """Seconds into the source at the end of the latest window."""
-        return self._origin + (self._next - self._hop + self._size) / self.sample_rate
-
-    def _locate(self, window: Float32, begins: int) -> tuple[float, float]:
-        loudness = self.scorer.loudness(window)
-        loud = np.flatnonzero(loudness >= min(np.sqrt(loudness.min() * loudness.max()), loudness.max() / 2))
-        first, last = begins + np.array([loud[0], loud[-1] + 1]) * (self._size / len(loudness))
-        return self._origin + first / self.sample_rate, self._origin + min(last, self._fed) / self.sample_rate
-
-    def _event(self, step: Step) -> Event:
-        kind, track = step
-        start, end = round(float(track.start), 2), round(float(track.end), 2) if kind == "end" else None
-        score, heard = round(track.score, 3), round(self._now(), 2)
-        return Event(kind, track.id or 0, track.label, start, end, score, self.source, utc_now(), heard)
-
-    def _report(self, steps: list[Step]) -> list[Event]:
-        events = [self._event(step) for step in steps]
-        for event in events if self._live else ():
-            if event.event == "start":
-                self._unkept.add(event.id)
-            else:
-                self._keep(event)
-        return events
-
-    def _keep(self, event: Event) -> None:
-        samples = None
-        if event.id in self._unkept and self._snapshot.settings.keep_audio and self._recent:
-            recent = np.concatenate(self._recent)
-            span = (event.start - KEPT_MARGIN_SECONDS, (event.end or np.inf) + KEPT_MARGIN_SECONDS)
-            first, last = (len(recent) + (np.array(span) - self._now()) * self.sample_rate).clip(0, len(recent))
-            samples = recent[int(first) : int(last)][: round((KEPT_SECONDS + 1) * self.sample_rate)]
-        self._unkept.discard(event.id)
-        self._keeper.keep(event, samples, self.sample_rate)

@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_ffcac.runtime.detection.tracker import HOLD
+from edge_ffcac.runtime.detection.tracker import RELEASE_RATIO
 from edge_ffcac.runtime.types import Float32
 
 SAMPLED_WINDOWS = 150  # for one update: a quarter of what the state keeps
@@ -28,7 +28,7 @@ class RoomSampler:
 
     def offer(self, embedding: Float32 | None, peak_ratio: float) -> NDArray[np.float16] | None:
         """Call for every window, with its highest score over threshold. Returns the sample when an update is due."""
-        if peak_ratio >= HOLD:
+        if peak_ratio >= RELEASE_RATIO:
             self._waiting.clear()
             self._guard = GUARD_WINDOWS
         elif self._guard:

@@ -3,14 +3,12 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from edge_ffcac.runtime.audio.activity import MAX_SHOT_SECONDS, activity, is_silent, pieces, trim
 from edge_ffcac.runtime.audio.decode import SHORTEST_SECONDS, find_audio
 from edge_ffcac.runtime.audio.flac import Recording
-from edge_ffcac.runtime.audio.sound import Sound, blocks_of, describe
+from edge_ffcac.runtime.audio.sound import AnySound, Sound, blocks_of, describe, described, is_one_sound
 from edge_ffcac.runtime.enrollment.edit import Edit
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.labels import clean_label
@@ -23,16 +21,18 @@ SEARCH_SECONDS = 60  # of a long file are held at a time
 
 class Item(NamedTuple):
     label: str | None  # None for background
-    sound: Sound
+    sound: AnySound
 
 
-def list_items(shots: Mapping[str, Sequence[Sound]], background: Sequence[Sound]) -> list[Item]:
+def list_items(
+    shots: Mapping[str, Sequence[Sound]], background: Sequence[Sound], sample_rate: int | None, channel: int | None
+) -> list[Item]:
     """One for each recording, with folders opened."""
     items = [Item(clean_label(label), sound) for label, sounds in shots.items() for sound in _expand(sounds)]
     items += [Item(None, sound) for sound in _expand(background)]
     if not items or not all(map(len, shots.values())):
         raise FfcacError("There is nothing to enroll. Give at least one recording for each label.")
-    return items
+    return [Item(label, described(sound, sample_rate, channel)) for label, sound in items]
 
 
 def add_items(edit: Edit, items: Sequence[Item]) -> None:
@@ -48,7 +48,7 @@ def add_items(edit: Edit, items: Sequence[Item]) -> None:
         raise FfcacError("\n".join([*problems, "Nothing was enrolled."]))
 
 
-def shot_samples(sound: Sound, sample_rate: int) -> Float32:
+def shot_samples(sound: AnySound, sample_rate: int) -> Float32:
     """The strongest stretch of sound, wherever it is, in constant memory."""
     stretches = pieces(blocks_of(sound, sample_rate), SEARCH_SECONDS * sample_rate, MAX_SHOT_SECONDS * sample_rate)
     trimmed = (trim(stretch, sample_rate) for stretch in stretches)
@@ -60,7 +60,7 @@ def shot_samples(sound: Sound, sample_rate: int) -> Float32:
     return samples
 
 
-def room_recordings(sound: Sound, sample_rate: int) -> Iterator[Recording]:
+def room_recordings(sound: AnySound, sample_rate: int) -> Iterator[Recording]:
     """Background in short stretches, without those that are digital silence."""
     silent = True
     for stretch in pieces(blocks_of(sound, sample_rate), ROOM_SECONDS * sample_rate):
@@ -71,16 +71,14 @@ def room_recordings(sound: Sound, sample_rate: int) -> Iterator[Recording]:
         raise FfcacError(f"{describe(sound)} is silent.")
 
 
-def _expand(sounds: Sequence[Sound]) -> list[Sound]:
-    if isinstance(sounds, str | os.PathLike) or (isinstance(sounds, np.ndarray) and sounds.ndim == 1):
-        sounds = [sounds]
+def _expand(sounds: Any) -> list[Sound]:
     expanded: list[Sound] = []
-    for sound in sounds:
+    for sound in [sounds] if is_one_sound(sounds) else sounds:
         expanded += find_audio([Path(sound)]) if isinstance(sound, str | os.PathLike) else [sound]
     return expanded
 
 
-def _add_shot(edit: Edit, label: str, sound: Sound) -> bool:
+def _add_shot(edit: Edit, label: str, sound: AnySound) -> bool:
     """Says whether it was new."""
     key = edit.state.add_class(label)
     edit.touched.add(key)
@@ -88,7 +86,7 @@ def _add_shot(edit: Edit, label: str, sound: Sound) -> bool:
     return edit.state.add_clip("shot", key, recording, describe(sound))
 
 
-def _add_background(edit: Edit, sound: Sound) -> bool:
+def _add_background(edit: Edit, sound: AnySound) -> bool:
     """Says whether any of it was new."""
     state = edit.state
     origin = state.unused_room_origin(describe(sound))

@@ -42,14 +42,6 @@ class Assessment:
     rival_columns: NDArray[np.int64]  # the other class that it would then score highest for
     rival_scores: Float32
 
-    @property
-    def scout(self) -> Float32:
-        return self.first_stage
-
-    @property
-    def scout_reach(self) -> Float32:
-        return self.first_stage_ratios
-
 
 @dataclass(frozen=True)
 class ClassInfo:

@@ -1,18 +1,15 @@
-"""One sound is one event, and nothing else is any."""
+"""On real recordings, one sound is one event, and nothing else is any."""
 
 import dataclasses
-import tracemalloc
+from collections import Counter
+from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from edge_ffcac import Listener
+from edge_ffcac import Home, Listener
 from edge_ffcac.runtime.audio.activity import trim
 from edge_ffcac.runtime.audio.decode import read_clip
-from edge_ffcac.runtime.detection.tracker import Tracker
-from edge_ffcac.runtime.learning.classifier import ClassInfo
 from edge_ffcac.synthesis.household import in_a_room, knock
 from edge_ffcac.synthesis.sounds import coloured_noise
 
@@ -39,14 +36,14 @@ def test_the_block_size_changes_no_result(taught_once, stream, block):
 
 
 def test_an_offset_a_lower_level_or_skipping_changes_no_event(taught_once, stream):
-    def starts(samples, skip=True):
-        listener = Listener(taught_once, live=False, skip=skip)
+    def starts(samples, every_window=False):
+        listener = Listener(taught_once, every_window=every_window)
         events = ends(listener.feed(samples) + listener.finish())
         return [(event.label, round(event.start)) for event in events], listener.computed_windows / listener.windows
 
     expected, share = starts(stream)
     assert share < 0.8
-    assert starts(stream, skip=False) == (expected, 1)
+    assert starts(stream, every_window=True) == (expected, 1)
     assert starts(stream + 0.3)[0] == starts(stream / 31.6)[0] == expected
 
 
@@ -80,39 +77,20 @@ def test_two_sounds_at_once_are_both_reported(taught_once, shots, in_room):
     assert events["siren"].start < events["dog"].start < events["siren"].end
 
 
-def test_a_source_that_ends_or_breaks_ends_its_event(taught_once, shots):
-    siren = read_clip(shots["siren"][0], RATE)
-    listener = Listener(taught_once, live=False)
-    events = listener.feed(siren) + listener.skip(3600 * RATE) + listener.feed(siren) + listener.finish()
-    np.testing.assert_allclose([(event.start, event.end) for event in ends(events)], [(0, 5), (3605, 3610)], atol=0.6)
+def test_the_default_extractors_cascade_saves_work_and_changes_no_event(default_bundle, shots, data, stream, tmp_path):
+    with Home(tmp_path / "home") as home:
+        home.install(default_bundle)
+        home.enroll({label: shots[label] for label in ("dog", "rooster", "siren")}, [data / "scenes/home/room.opus"])
 
+        def run(every_window):
+            listener = Listener(home, every_window=every_window)
+            with mock.patch.object(home.extractor, "embed_block", wraps=home.extractor.embed_block) as spy:
+                events = ends(listener.listen(stream))
+            return events, Counter(call.args[0] for call in spy.call_args_list), listener.windows
 
-def test_memory_does_not_grow(taught_once, stream):
-    listener = Listener(taught_once, live=False)
-    listener.feed(stream)
-    tracemalloc.start()
-    sizes = [(listener.feed(stream), tracemalloc.get_traced_memory()[0])[1] for _ in range(4)]
-    tracemalloc.stop()
-    assert sizes[-1] - sizes[0] < 100_000
-
-
-@given(st.lists(st.tuples(st.floats(0, 1), st.floats(0, 1)), max_size=40), st.floats(0, 3), st.floats(0, 3))
-def test_every_start_has_one_end_and_a_class_never_overlaps_itself(scores, min_duration, merge_gap):
-    tracker = Tracker(1.0, 0.5, iter(range(1000)).__next__)
-    tracker.use([ClassInfo(label, 5, 0.5, min_duration, merge_gap, 5) for label in "ab"])
-    steps = []
-    for index, pair in enumerate(scores):
-        steps += tracker.step(np.array(pair, np.float32), lambda index=index: (index / 2, index / 2 + 1))
-    steps += tracker.finish()
-    for label in "ab":
-        mine = [(kind, track) for kind, track in steps if track.label == label]
-        assert [kind for kind, _ in mine] == ["start", "end"] * (len(mine) // 2)
-        assert all(track.score >= 0.5 and track.end - track.start >= min_duration for _, track in mine)
-
-
-@pytest.mark.parametrize(("merge_gap", "min_duration", "events"), [(0.5, 0, 2), (3, 0, 1), (0.5, 1.5, 0)])
-def test_the_merge_gap_and_the_least_duration(merge_gap, min_duration, events):
-    tracker = Tracker(1.0, 0.5, lambda: 1)
-    tracker.use([ClassInfo("a", 5, 0.5, min_duration, merge_gap, 5)])
-    steps = [step for score in (1, 1, 0, 0, 0, 1, 1, 0) for step in tracker.step(np.float32([score]), lambda: (0, 1))]
-    assert [kind for kind, _ in steps].count("start") == events
+        expected, runs, windows = run(every_window=True)
+        assert [event.label for event in expected] == ["rooster", "siren", "dog"]
+        assert runs == {0: windows, 1: windows}
+        events, runs, _ = run(every_window=False)
+    assert events == expected
+    assert runs[1] < 0.7 * runs[0] < 0.7 * 0.8 * windows
