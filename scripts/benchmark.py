@@ -1,4 +1,4 @@
-"""Time edge-ffcac beside its peer, YAMNet in LiteRT, in one run. docs/timing.md gives the results.
+"""Time edge-ffcac beside its peer, YAMNet in LiteRT, in one run.
 
     python scripts/benchmark.py DATA YAMNET.tflite DEFAULT.ffcac YAMNET.ffcac
 
@@ -18,7 +18,8 @@ from ai_edge_litert.interpreter import Interpreter
 
 from edge_ffcac import Home
 from edge_ffcac.bench import timing
-from edge_ffcac.evaluation.scenes.run import enrolled, read_scene
+from edge_ffcac.evaluation.scenes.files import read_scene
+from edge_ffcac.evaluation.scenes.run import enrolled
 from edge_ffcac.runtime.audio.decode import find_classes, read_clip, stream_file
 from edge_ffcac.runtime.detection.classify import embed_sound
 from edge_ffcac.runtime.host.parallel import on_every_core

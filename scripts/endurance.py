@@ -1,4 +1,4 @@
-"""Measure the service over a long run: the figures of docs/service.md and docs/microphones.md.
+"""Measure the service over a long run.
 
     python scripts/endurance.py day BUNDLE          24 hours of sound, as fast as it goes, with every output on
     python scripts/endurance.py reconnects BUNDLE   a stream and a microphone that each fail 200 times

@@ -1,4 +1,4 @@
-"""How many answers a DC offset, or a level 30 dB lower, changes. docs/accuracy.md gives the results.
+"""How many answers a DC offset, or a level 30 dB lower, changes.
 
     python scripts/measure_levels.py BUNDLE SCENE CLIPS
 
@@ -10,7 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_ffcac.evaluation.scenes.run import enrolled, read_scene
+from edge_ffcac.evaluation.scenes.files import read_scene
+from edge_ffcac.evaluation.scenes.run import enrolled
 from edge_ffcac.runtime.audio.decode import find_audio, read_clip
 
 if __name__ == "__main__":

@@ -1,19 +1,14 @@
-"""What the commands share: options, the home, and where words go. Importing this loads nothing heavy."""
+"""The options that several commands share. Importing this loads nothing heavy."""
 
-import io
-import json
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from edge_ffcac.cli.display.text import advise, count, play_wav, print_json, print_table, say, show_progress  # noqa: F401
+
 if TYPE_CHECKING:
-    from edge_ffcac.runtime.enrollment.edit import Change
     from edge_ffcac.runtime.home import Home
-    from edge_ffcac.runtime.types import Progress
 
 HomeOption = Annotated[
     Path | None,
@@ -24,6 +19,15 @@ BackendOption = Annotated[
 ]
 DeviceOption = Annotated[
     str | None, typer.Option("--device", metavar="NAME", help="The microphone, by part of its name. See `devices`.")
+]
+ChannelOption = Annotated[
+    int | None,
+    typer.Option(
+        "--channel",
+        min=0,
+        metavar="N",
+        help="One channel of several, counted from 0. By default, the first with sound.",
+    ),
 ]
 WeightsOption = Annotated[
     Path | None,
@@ -36,66 +40,3 @@ def open_home(home: Path | None, backend: str = "auto") -> "Home":
     from edge_ffcac.runtime.home import Home
 
     return Home(home, backend=backend)
-
-
-def say(message: str) -> None:
-    """A message, which goes to standard error. Results are printed."""
-    print(message, file=sys.stderr, flush=True)
-
-
-def print_json(record: dict[str, Any]) -> None:
-    print(json.dumps(record), flush=True)
-
-
-def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    from rich.cells import cell_len, set_cell_size
-
-    lines = [[str(cell) for cell in line] for line in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(map(set_cell_size, line, widths)).rstrip())
-
-
-def count(number: int, one: str, many: str | None = None) -> str:
-    return f"{number} {one if number == 1 else many or f'{one}s'}"
-
-
-def advise(change: "Change") -> None:
-    for line in change.advice:
-        say(line)
-
-
-def play_wav(wav: bytes, out: Path | None) -> None:
-    """Through the speaker or, with `out`, into that file."""
-    if out:
-        out.touch(0o600)
-        out.write_bytes(wav)
-        return
-    import soundfile
-
-    from edge_ffcac.runtime.audio.microphone import play
-
-    play(*soundfile.read(io.BytesIO(wav), dtype="float32"))
-
-
-@contextmanager
-def show_progress() -> Iterator["Progress"]:
-    """A bar in a terminal; elsewhere, one line as each task starts."""
-    if not sys.stderr.isatty():
-        seen: set[str] = set()
-
-        def announce(task: str, done: int, total: int) -> None:
-            if task not in seen:
-                seen.add(task)
-                say(f"{task}...")
-
-        yield announce
-        return
-
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress as Bars
-
-    with Bars(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bars:
-        bar = bars.add_task("", total=None)
-        yield lambda task, done, total: bars.update(bar, description=escape(task), completed=done, total=total or None)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 
 from edge_ffcac.runtime.home import Home
 from support.rig import PATIENCE, RATE, environment, wav
@@ -104,6 +105,93 @@ def test_a_stream_that_drops_and_stalls_is_resumed_while_another_goes_on(scheme,
     assert "hunter2" in gate.requests[0] and "hunter2" not in listen.log + "".join(listen.lines) + pages
 
 
+def test_a_live_pipe_that_stalls_ends_its_event_and_is_unhealthy(start, sounds):
+    listen = start("listen", "-", "--live", "--json", "--port", 0)
+    listen.feed(sounds.wail[: 4 * RATE])
+    assert listen.heard(event="end", label="siren")["end"] == pytest.approx(4, abs=0.6)
+    assert "stdin: not heard: no sound is arriving" in listen.said("not heard")
+    assert listen.request("GET", "/health")[0] == 503
+    listen.until(lambda: listen.feed(sounds.room[: RATE // 10]) or listen.request("GET", "/health")[0] == 200)
+    listen.said("stdin: heard again")
+
+
+def test_events_keep_their_time_after_a_camera_loses_sound(start, closing, sounds):
+    camera = closing(Camera(sounds.room, speed=4))
+    camera.losses = {5: 8}
+    camera.play(np.r_[sounds.bark, sounds.bark])
+    listen = start("listen", "--json", f"rtsp://127.0.0.1:{camera.port}/")
+    first, second = (listen.heard(count, label="dog")["start"] for count in (1, 2))
+    assert second - first == pytest.approx(len(sounds.bark) / RATE + 8, abs=0.3)
+
+
+def test_a_camera_with_a_noise_gate_does_not_flap(start, closing, sounds):
+    camera = closing(Camera(np.r_[np.zeros(6 * RATE), sounds.dogs[0]], speed=10))
+    listen = start("listen", "--json", f"rtsp://127.0.0.1:{camera.port}/")
+    listen.heard(4, label="dog")
+    assert listen.stop() == 0
+    assert listen.log.count("muted") <= 1
+
+
+def test_steady_clipping_is_named_in_the_log_the_status_and_the_health(start, closing, sounds):
+    camera = closing(Camera(1000 * sounds.room, speed=10))
+    listen = start("listen", "--port", 0, f"rtsp://127.0.0.1:{camera.port}/")
+    assert "its sound is clipping. Turn the microphone's gain down" in listen.said("clipping")
+    (source,) = listen.get("/api/status")["sources"]
+    assert source["state"] == "heard" and "clipping" in source["warning"]
+    assert listen.request("GET", "/health") == (200, {"status": "ok", "warnings": ["clipping"]})
+    assert listen.stop() == 0 and listen.log.count("clipping") == 1
+
+
+def test_a_hung_camera_is_named_after_the_watchdog_has_spoken(start):
+    with socket.create_server(("127.0.0.1", 0)) as hung:
+        listen = start("listen", f"rtsp://127.0.0.1:{hung.getsockname()[1]}/")
+        assert "not heard" in listen.said("it did not answer in 10 s. Check its address")
+
+
+def test_the_service_goes_on_with_an_extractor_of_another_rate(start, closing, sounds, home_path, other_toy_bundle):
+    camera = closing(Camera(sounds.room, speed=4))
+    listen = start("listen", "--json", f"rtsp://127.0.0.1:{camera.port}/")
+    listen.said("hearing")
+    with Home(home_path) as home:
+        home.install(other_toy_bundle)
+    listen.said("Now listening with")
+    camera.play(sounds.bark)
+    event = listen.heard(event="end", label="dog")
+    assert event["end"] - event["start"] == pytest.approx(1.4, abs=0.3)
+
+
+def test_one_channel_is_picked_by_each_command_and_by_the_configuration(start, closing, folder, sounds):
+    def run(*arguments):
+        command = start(*arguments)
+        return command.wait(), command.lines, command.log
+
+    soundfile.write(path := folder / "two.wav", np.c_[sounds.sirens[0], sounds.roosters[0]], RATE)
+    assert run("enroll", "--label", "rooster", "--channel", 1, path)[0] == 0
+    assert "siren" in run("classify", path)[1][0]
+    assert "rooster" in run("classify", "--channel", 1, path)[1][0]
+    assert "rooster" in run("listen", "--channel", 1, path)[1][0]
+    site = closing(Site(path.read_bytes(), "audio/wav"))
+    (folder / "c.toml").write_text(f'[[sources]]\nname = "a"\nurl = "{site.url}"\nchannel = 1')
+    assert "rooster" in run("listen", "--config", folder / "c.toml")[1][0]
+    status, _, log = run("listen", "--config", folder / "c.toml", "--channel", 2)
+    assert status == 1 and "which has channels 0 to 1" in log
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "listen rtsp:/pi:SECRET@localhost/1",
+        "classify http://pi:SECRET@localhost/a.wav",
+        "enroll --label dog rtsp://pi:SECRET@localhost/1",
+        "enroll rtsp://pi:SECRET@localhost/1",
+        "listen --config http://pi:SECRET@localhost/c.toml",
+    ],
+)
+def test_a_url_in_the_wrong_place_shows_no_password(start, arguments):
+    command = start(*arguments.split())
+    assert command.wait() == 1 and "Error" in command.log and "SECRET" not in command.log
+
+
 def test_sigterm_ends_open_events_and_systemd_is_told(start, closing, folder, sounds):
     systemd = closing(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))  # a stand-in for systemd's end
     systemd.bind(str(folder / "notify"))
@@ -163,8 +251,10 @@ def test_a_clock_that_jumps_changes_only_the_time_of_events(start, closing, fold
     clock = folder / "clock"
     clock.write_text("+0")
     env = environment(LD_PRELOAD=library, FAKETIME_TIMESTAMP_FILE=clock, FAKETIME_NO_CACHE=1)
+    # Without the second, libfaketime also upsets the timed waits of Python's global lock, and everything crawls.
+    env |= {"DONT_FAKE_MONOTONIC": "1", "FAKETIME_FORCE_MONOTONIC_FIX": "0"}
     camera = closing(Camera(sounds.room, speed=5))
-    listen = start("listen", "--json", f"rtsp://127.0.0.1:{camera.port}/", env=env | {"DONT_FAKE_MONOTONIC": "1"})
+    listen = start("listen", "--json", f"rtsp://127.0.0.1:{camera.port}/", env=env)
     listen.said("hearing")
     for count, offset in enumerate(["+0", "+3000d", "-3000d"], 1):
         (folder / "next").write_text(offset)

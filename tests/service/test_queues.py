@@ -14,9 +14,9 @@ from edge_ffcac.runtime.audio.sources import Source
 from edge_ffcac.runtime.audio.stream import Stream
 from edge_ffcac.runtime.events import Event
 from edge_ffcac.runtime.home import Home
-from edge_ffcac.service.listening.channel import Channel
-from edge_ffcac.service.listening.reader import Feed
+from edge_ffcac.service.listening.reader import Reader
 from edge_ffcac.service.listening.scoreboard import Scoreboard
+from edge_ffcac.service.listening.watched import WatchedSource
 from edge_ffcac.service.outputs.base import QUEUE_LENGTH, Outbox
 from edge_ffcac.service.web.spectrogram import BANDS, columns_after
 from support.rig import RATE, until
@@ -24,7 +24,7 @@ from support.servers import Camera
 
 
 class FakeSource(Source):
-    """Gives all its sound at once, in blocks of a second."""
+    """Gives all its sound at once, in chunks of a second."""
 
     kind = "fake"
 
@@ -40,23 +40,23 @@ class FakeSource(Source):
 def test_a_listener_that_falls_behind_hears_the_newest_sound_and_counts_the_rest(home_path, sounds, caplog):
     source = FakeSource(np.tile(sounds.bark[: 5 * RATE], 20), endless=True)
     with Home(home_path) as home:
-        channel = Channel(home, source, live=False)
-        channel.start(lambda: None)
+        watched = WatchedSource(home, source)
+        watched.start(lambda: None)
         until(lambda: source.finished)
-        starts = [event.start for event in channel.advance() if event.event == "start"]
-        channel.finish()
+        starts = [event.start for event in watched.advance() if event.event == "start"]
+        watched.finish()
     assert starts == [pytest.approx(96, abs=1)]
-    assert channel.status()["dropped_seconds"] == 95 and "95.0 s of sound was dropped" in caplog.text
+    assert watched.status()["dropped_seconds"] == 95 and "95.0 s of sound was dropped" in caplog.text
 
 
 def test_hundreds_of_reconnects_leave_nothing_behind(closing, sounds, monkeypatch):
     monkeypatch.setattr("edge_ffcac.service.listening.reader.FIRST_RETRY_SECONDS", 0)
     camera = closing(Camera(sounds.room, speed=1000))
     camera.seconds_each = 0.2
-    feed = closing(Feed(Stream(f"http://127.0.0.1:{camera.port}/"), RATE, lambda: None))
+    reader = closing(Reader(Stream(f"http://127.0.0.1:{camera.port}/"), lambda: None))
 
     def footprint(reconnects):
-        until(lambda: feed.reconnects >= reconnects)
+        until(lambda: reader.reconnects >= reconnects)
         megabytes = int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 1e6
         return np.array([megabytes, *(len(list(Path("/proc/self", kind).iterdir())) for kind in ("task", "fd"))])
 
@@ -68,11 +68,11 @@ def test_hundreds_of_reconnects_leave_nothing_behind(closing, sounds, monkeypatc
 
 def test_a_recording_waits_and_loses_nothing():
     wakes, seconds = threading.Semaphore(0), []
-    feed = Feed(FakeSource(np.arange(100).repeat(RATE), endless=False), RATE, wakes.release)
+    reader = Reader(FakeSource(np.arange(100).repeat(RATE), endless=False), wakes.release)
     while len(seconds) < 100 and wakes.acquire(timeout=60):
-        blocks = feed.take().blocks
-        assert len(blocks) <= 5
-        seconds += [block[0] for _, block in blocks]
+        chunks = reader.take().chunks
+        assert len(chunks) <= 5
+        seconds += [chunk.samples[0] for chunk in chunks]
     assert seconds == list(range(100))
 
 

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from edge_ffcac.cli.options import BackendOption, DeviceOption, HomeOption, advise, count, open_home, show_progress
+from edge_ffcac.cli.display.text import advise, count, show_progress
+from edge_ffcac.cli.options import BackendOption, ChannelOption, DeviceOption, HomeOption, open_home
 from edge_ffcac.runtime.errors import FfcacError
 
 
@@ -18,6 +19,7 @@ def enroll(
         bool, typer.Option("--background", help="This is sound to ignore, such as the room.")
     ] = False,
     device: DeviceOption = None,
+    channel: ChannelOption = None,
     shots: Annotated[int, typer.Option(metavar="N", help="How many shots to record from the microphone.")] = 5,
     seconds: Annotated[
         float | None,
@@ -49,11 +51,11 @@ def enroll(
     with open_home(home, backend) as opened:
         if paths:
             with show_progress() as progress:
-                change = opened.enroll(classes, paths if background else (), progress)
+                change = opened.enroll(classes, paths if background else (), progress, channel=channel)
         else:
             from edge_ffcac.cli.display.guided import enroll_from_microphone
 
-            change = enroll_from_microphone(opened, label, device, shots, seconds)
+            change = enroll_from_microphone(opened, label, device, channel, shots, seconds)
         keys = set(map(label_key, classes))
         for info in opened.classes():
             if label_key(info.label) in keys:

@@ -1,29 +1,14 @@
 """`edge-ffcac listen` and `edge-ffcac classify`."""
 
-import logging
-import signal
-from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from edge_ffcac.cli.options import (
-    BackendOption,
-    DeviceOption,
-    HomeOption,
-    JsonOption,
-    count,
-    open_home,
-    print_json,
-    say,
-)
+from edge_ffcac.cli.display.text import print_json, say
+from edge_ffcac.cli.options import BackendOption, ChannelOption, DeviceOption, HomeOption, JsonOption, open_home
 from edge_ffcac.runtime.errors import FfcacError
-
-if TYPE_CHECKING:
-    from edge_ffcac.service.listening.loop import Monitor
-
-logger = logging.getLogger(__name__)
 
 
 def listen(
@@ -37,6 +22,7 @@ def listen(
         ),
     ] = None,
     device: DeviceOption = None,
+    channel: ChannelOption = None,
     json: JsonOption = False,
     live: Annotated[
         bool,
@@ -66,41 +52,19 @@ def listen(
 ) -> None:
     """Report enrolled sounds as they are heard."""
     from edge_ffcac.cli.display.event_lines import Terminal
-    from edge_ffcac.service.config import load_config, open_sources
-    from edge_ffcac.service.listening.loop import Monitor
-    from edge_ffcac.service.run import open_outputs
+    from edge_ffcac.service.config import load_config
+    from edge_ffcac.service.listening.sources import open_sources
+    from edge_ffcac.service.run import run_service
 
     settings = load_config(config, name=name, mqtt=mqtt, webhook=webhook, web=web, host=host, port=port, token=token)
-    chosen = open_sources(sources or [], device, settings.sources)
-    with open_home(home, backend) as opened, ExitStack() as stack:
-        extractor = opened.extractor
-        if not (classes := opened.classes()):
-            say("No class is enrolled yet, so nothing is reported until one is. Try: edge-ffcac enroll --label NAME")
-        monitor = Monitor(opened, chosen, live, skip=not every_window)
-        monitor.outputs.append(Terminal(monitor, json, view))
-        stack.callback(monitor.outputs[0].close)
-        for output in open_outputs(settings, monitor):
-            monitor.outputs.append(output)
-            stack.callback(output.close)
-        _stop_on_signals(monitor)
-        known = count(len(classes), "class", "classes")
-        logger.info("Listening for %s with %s on %s.", known, extractor.manifest.name, extractor.backend.name)
-        monitor.run()
-    if problems := [channel.reason for channel in monitor.channels if channel.state == "failed" and channel.reason]:
-        raise FfcacError("\n".join(problems))
-
-
-def _stop_on_signals(monitor: "Monitor") -> None:
-    def stop(number: int, frame: object) -> None:
-        signal.signal(number, signal.SIG_DFL)  # the second one does not wait
-        monitor.stop()
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, stop)
+    chosen = open_sources(sources or [], device, channel, settings.sources)
+    with open_home(home, backend) as opened:
+        run_service(opened, settings, chosen, partial(Terminal, as_json=json, live_view=view), live, every_window)
 
 
 def classify(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Recordings, or folders of them.")],
+    channel: ChannelOption = None,
     json: JsonOption = False,
     backend: BackendOption = "auto",
     home: HomeOption = None,
@@ -110,7 +74,7 @@ def classify(
 
     files, failed = find_audio(paths), False
     with open_home(home, backend) as opened:
-        for path, result in zip(files, opened.classify_each(files), strict=True):
+        for path, result in zip(files, opened.classify_each(files, channel=channel), strict=True):
             if isinstance(result, FfcacError):
                 say(f"Error: {result}")
                 failed = True

@@ -5,10 +5,13 @@ import json
 import logging
 import os
 import time
+from collections.abc import Callable
 
 from edge_ffcac.runtime.events import Event
-from edge_ffcac.service.listening.loop import Monitor
+from edge_ffcac.service.listening.view import ServiceView
 from edge_ffcac.service.outputs.base import Outbox, Output
+
+STDOUT, STDERR = 1, 2
 
 
 class Terminal(Output):
@@ -16,17 +19,17 @@ class Terminal(Output):
 
     outbox: Outbox[str]
 
-    def __init__(self, monitor: Monitor, as_json: bool, view: bool) -> None:
-        self._monitor, self._as_json = monitor, as_json
+    def __init__(self, service: ServiceView, stop: Callable[[], None], as_json: bool, live_view: bool) -> None:
+        self._service, self._stop, self._as_json = service, stop, as_json
         self._view = None
-        if view and os.isatty(1) and os.isatty(2):
-            from edge_ffcac.cli.display.live_view import View
+        if live_view and os.isatty(STDOUT) and os.isatty(STDERR):
+            from edge_ffcac.cli.display.live_view import LiveView
 
-            self._view = View(monitor)
-        self._recordings_only = not any(channel.source.endless for channel in monitor.channels)
+            self._view = LiveView(service)
+        self._recordings_only = not any(source.endless for source in service.sources)
         self._failure: OSError | None = None
-        self.outbox = Outbox("stdout", lambda line: self._write(1, line), patient=self._recordings_only)
-        self._log = _QueuedLog(Outbox("stderr", lambda line: self._write(2, line)))
+        self.outbox = Outbox("stdout", lambda line: self._write(STDOUT, line), patient=self._recordings_only)
+        self._log = _QueuedLog(Outbox("stderr", lambda line: self._write(STDERR, line)))
         self._handlers, logging.root.handlers = logging.root.handlers, [self._log]
 
     def send(self, event: Event) -> None:
@@ -34,9 +37,9 @@ class Terminal(Output):
             self.outbox.put(json.dumps(event.as_json()))
         elif event.event == "start":
             minutes, seconds = divmod(round(event.start, 1), 60)
-            endless = self._monitor.channel(event.source).source.endless
+            endless = self._service.source(event.source).endless
             when = time.strftime("%H:%M:%S") if endless else f"{minutes:3.0f}:{seconds:04.1f}"
-            where = f"  {event.source}" if len(self._monitor.channels) > 1 else ""
+            where = f"  {event.source}" if len(self._service.sources) > 1 else ""
             self.outbox.put(f"{when}  {event.label}  {event.score:.2f}{where}")
 
     def close(self) -> None:
@@ -58,11 +61,11 @@ class Terminal(Output):
             while data:
                 data = data[os.write(descriptor, data) :]
         except OSError as error:
-            if descriptor == 1 and error.errno == errno.EPIPE:  # as after `| head`
-                self._monitor.stop()
-            elif descriptor == 1 and self._recordings_only:  # a list with holes must not pass for the whole
+            if descriptor == STDOUT and error.errno == errno.EPIPE:  # as after `| head`
+                self._stop()
+            elif descriptor == STDOUT and self._recordings_only:  # a list with holes must not pass for the whole
                 self._failure = error
-                self._monitor.stop()
+                self._stop()
             return False
         return True
 

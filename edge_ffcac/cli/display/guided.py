@@ -11,23 +11,22 @@ from rich.live import Live
 from rich.text import Text
 
 from edge_ffcac.cli.display.meter import level_bar
-from edge_ffcac.cli.options import play_wav, say, show_progress
+from edge_ffcac.cli.display.text import play_wav, say, show_progress
 from edge_ffcac.runtime.enrollment.edit import Change
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.home import Home
-from edge_ffcac.service.client.recorders import Recorder, open_recorder
+from edge_ffcac.service.client.recorders import Plan, Recorder, open_recorder
 
 POLL_SECONDS = 0.1
-MOST_BAD_TAKES = 3
 
 
 def enroll_from_microphone(
-    home: Home, label: str | None, device: str | None, shots: int, seconds: float | None
+    home: Home, label: str | None, device: str | None, channel: int | None, shots: int, seconds: float | None
 ) -> Change:
     """Record a class, or with no label the background. Nothing is stored until every shot is in."""
     asking = bool(sys.stdin) and sys.stdin.isatty()
-    plan = {"label": label, "shots": shots, "seconds": seconds, "confirm": asking and label is not None}
-    with open_recorder(home, device, **plan) as recorder:
+    plan = Plan(label, shots, seconds, confirm=asking and label is not None)
+    with open_recorder(home, device, channel, plan) as recorder:
         say(f"Recording from {recorder.origin}. Ctrl-C cancels.")
         try:
             _record(recorder, asking)
@@ -39,12 +38,11 @@ def enroll_from_microphone(
 
 
 def _record(recorder: Recorder, asking: bool) -> None:
-    bad_takes = kept = 0
+    kept = 0
     while True:
         state = _watch(recorder, kept)
         for number, take in enumerate(state["takes"][kept:], kept + 1):
             say(f"Kept {_describe(take, number, state)}.")
-            bad_takes = 0
         kept = len(state["takes"])
         if state["phase"] == "done":
             return
@@ -58,8 +56,8 @@ def _record(recorder: Recorder, asking: bool) -> None:
             if not _review(recorder, state):
                 return
             kept = len(recorder.state()["takes"])
-        elif (bad_takes := bad_takes + 1) == MOST_BAD_TAKES:
-            raise FfcacError(f"{state['notice']} That happened {bad_takes} times in a row, so nothing was enrolled.")
+        elif not state["retries_left"]:
+            raise FfcacError(f"{state['notice']} That happened again and again, so nothing was enrolled.")
         else:
             say(f"{state['notice']} Recording it again.")
             recorder.discard(state["pending"]["id"])

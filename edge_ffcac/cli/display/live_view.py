@@ -5,16 +5,17 @@ from rich.live import Live
 from rich.text import Text
 
 from edge_ffcac.cli.display.meter import bar, level_bar
-from edge_ffcac.service.listening.channel import Channel
-from edge_ffcac.service.listening.loop import Monitor
+from edge_ffcac.service.listening.view import ServiceView, SourceView
 
 NAME_WIDTH = 18
 MOST_CLASSES = 8
+HEADING_LINES = 2  # of each source: an empty one, and its level
+SPARE_LINES = 2  # of the terminal, for the latest events
 
 
-class View:
-    def __init__(self, monitor: Monitor) -> None:
-        self._monitor = monitor
+class LiveView:
+    def __init__(self, service: ServiceView) -> None:
+        self._service = service
         self._console = Console(highlight=False)
         self._live = Live(
             console=self._console,
@@ -34,17 +35,18 @@ class View:
         self._live.stop()
 
     def _draw(self) -> Text:
-        channels = [channel for channel in self._monitor.channels if channel.feed and not channel.over]
-        rows = min(MOST_CLASSES, max(1, (self._console.height - 2) // max(1, len(channels)) - 2))
-        return Text("\n", no_wrap=True).join(line for channel in channels for line in _lines(channel, rows))
+        sources = [source for source in self._service.sources if source.running]
+        lines_each = (self._console.height - SPARE_LINES) // max(1, len(sources))
+        rows = min(MOST_CLASSES, max(1, lines_each - HEADING_LINES))
+        return Text("\n", no_wrap=True).join(line for source in sources for line in _lines(source, rows))
 
 
-def _lines(channel: Channel, rows: int) -> list[Text]:
-    name = _name(channel.source.name, "bold")
-    if channel.state != "heard":
-        return [Text(), name + Text(channel.reason or channel.state, "yellow")]
-    lines = [Text(), name + level_bar(channel.level_db())]
-    for row in channel.scoreboard.rows(rows):
+def _lines(source: SourceView, rows: int) -> list[Text]:
+    name = _name(source.name, "bold")
+    if source.state != "heard":
+        return [Text(), name + Text(source.reason or source.state, "yellow")]
+    lines = [Text(), name + level_bar(source.level_db()) + Text("  clipping" if source.clipping else "", "red")]
+    for row in source.scoreboard.rows(rows):
         style = "bold green" if row["active"] else "yellow" if row["near_miss"] else ""
         note = "heard" if row["active"] else f"near miss {row['near_miss']:.2f}" if row["near_miss"] else ""
         numbers = f" {max(row['score'], 0):.2f} of {row['threshold']:.2f}  "

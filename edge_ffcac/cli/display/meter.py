@@ -3,7 +3,8 @@
 from rich.text import Text
 
 WIDTH = 24
-QUIETEST_DB = -80.0
+QUIETEST_DB = -80.0  # below the quietest room
+NEAR_CLIPPING_DB = -6.0  # the level is a mean, and peaks lie at least this far over it
 
 
 def bar(share: float, style: str, mark: float | None = None) -> Text:
@@ -16,4 +17,6 @@ def bar(share: float, style: str, mark: float | None = None) -> Text:
 
 
 def level_bar(level_db: float) -> Text:
-    return bar(1 - level_db / QUIETEST_DB, "red" if level_db > -6 else "cyan") + Text(f" {level_db:4.0f} dB")
+    return bar(1 - level_db / QUIETEST_DB, "red" if level_db > NEAR_CLIPPING_DB else "cyan") + Text(
+        f" {level_db:4.0f} dB"
+    )

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 import soundfile
 
-from edge_ffcac.runtime.audio.activity import is_silent as is_silent
 from edge_ffcac.runtime.audio.resample import Resampler
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.types import Float32

@@ -4,14 +4,12 @@ import os
 import struct
 from abc import ABC, abstractmethod
 from collections.abc import Generator
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
-from edge_ffcac.runtime.audio.addresses import public_address as public_address
 from edge_ffcac.runtime.audio.decode import file_chunks
-from edge_ffcac.runtime.audio.resample import Chunk, at_rate
+from edge_ffcac.runtime.audio.resample import Chunk
 from edge_ffcac.runtime.audio.sound import ArrayReader
 from edge_ffcac.runtime.errors import FfcacError
 
@@ -40,10 +38,6 @@ class Source(ABC):
     @abstractmethod
     def chunks(self) -> Generator[Chunk, None, None]:
         """Open it and yield its sound. Raises `SourceLost` if it is worth opening again, else `FfcacError`."""
-
-    def blocks(self, sample_rate: int) -> Generator[np.ndarray, None, None]:
-        with closing(self.chunks()) as chunks:
-            yield from at_rate(chunks, sample_rate)
 
 
 class File(Source):

@@ -8,21 +8,22 @@ from typing import Any
 import numpy as np
 import soundfile
 
-from edge_ffcac.runtime.audio.flac import is_silent
+from edge_ffcac.runtime.audio.activity import SILENCE, is_silent, level_db
+from edge_ffcac.runtime.audio.faults import is_clipped
 from edge_ffcac.runtime.enrollment.onsets import FRAME_SECONDS, OnsetFinder
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.labels import label_key
 from edge_ffcac.runtime.types import Float32
 
 MOST_SHOTS = 50
-SHORTEST_SECONDS, LONGEST_SECONDS = 0.5, 600.0
+SHORTEST_SECONDS = 0.5  # of a timed shot
+LONGEST_SECONDS = 600.0  # of all timed shots together, which are held in memory
 BACKGROUND_SECONDS = 30.0
-HINT_SECONDS = 10.0
+HINT_SECONDS = 10.0  # of waiting for a sound
 GIVE_UP_SECONDS = 60.0
 DEAF_SECONDS = 0.4  # after an answer, so that the key's own click is no shot
-SILENT_DB = -80.0
-FULL_SCALE = 0.98
-CLIPPED_SHARE = 0.002
+SILENT_DB = -80.0  # a peak of three steps of 16-bit audio, which is dither and no room
+MOST_BAD_TAKES = 3  # in a row; by then it is the gain or the mute switch, and not bad luck
 
 NOTICES = {
     "silent": "That was silent. Check that the microphone is not muted.",
@@ -30,11 +31,6 @@ NOTICES = {
     "unheard": "Nothing stood out from the room. Try again, louder or closer. "
     "For a sound that never stops, record by time instead.",
 }
-
-
-def level_db(samples: Float32) -> float:
-    """Loudness against full scale, without any DC offset, from -100 up."""
-    return float(20 * np.log10(max(samples.std(), 1e-5))) if len(samples) else -100.0
 
 
 @dataclass(frozen=True)
@@ -66,7 +62,8 @@ class Guide:
                 f"Cannot record {seconds:g} s at a time. Expected {SHORTEST_SECONDS} s or more, "
                 f"and {LONGEST_SECONDS:g} s at most in all."
             )
-        self._sample_rate, self._label, self._wanted, self._confirm = sample_rate, label, shots, confirm
+        self.sample_rate = sample_rate
+        self._label, self._wanted, self._confirm = label, shots, confirm
         self._timed_frames = round(seconds / FRAME_SECONDS) if seconds else 0
         self._finder = OnsetFinder(sample_rate)
         self._lock = threading.Lock()
@@ -74,7 +71,8 @@ class Guide:
         self._frames: list[Float32] = []
         self._takes: list[Take] = []
         self._pending: Take | None = None
-        self._count = 0
+        self._last_id = 0
+        self._bad_takes = 0  # in a row
         self._level = -100.0
         self._deaf = self._waited = 0.0
         self._failure: str | None = None
@@ -99,7 +97,6 @@ class Guide:
     def state(self) -> dict[str, Any]:
         """What to show, as JSON. `phase` is room, waiting, recording, review, done or failed."""
         with self._lock:
-            problem = self._pending.problem if self._pending else "unheard" if self._waited > HINT_SECONDS else None
             return {
                 "label": self._label,
                 "phase": self._phase(),
@@ -108,7 +105,8 @@ class Guide:
                 "wanted": self._wanted,
                 "takes": [self._describe(take) for take in self._takes],
                 "pending": self._describe(self._pending) if self._pending else None,
-                "notice": self._failure or (NOTICES[problem] if problem else None),
+                "notice": self._notice(),
+                "retries_left": max(0, MOST_BAD_TAKES - self._bad_takes),  # for a caller with nobody to ask
             }
 
     def keep(self, take_id: int) -> None:
@@ -134,7 +132,7 @@ class Guide:
         with self._lock:
             samples = self._find(take_id).samples
         file = io.BytesIO()
-        soundfile.write(file, samples.clip(-1, 1), self._sample_rate, format="WAV")
+        soundfile.write(file, samples.clip(-1, 1), self.sample_rate, format="WAV")
         return file.getvalue()
 
     def recordings(self) -> tuple[dict[str, list[Float32]], list[Float32]]:
@@ -158,6 +156,13 @@ class Guide:
             return "recording"
         return "room" if self._finder.measuring else "waiting"
 
+    def _notice(self) -> str | None:
+        if self._failure:
+            return self._failure
+        if self._pending:
+            return NOTICES[self._pending.problem] if self._pending.problem else None
+        return NOTICES["unheard"] if self._waited > HINT_SECONDS else None
+
     def _hear(self, frame: Float32) -> None:
         if self._deaf > 0:
             self._deaf -= FRAME_SECONDS
@@ -173,10 +178,15 @@ class Guide:
             self._failure = f"Nothing was heard for {GIVE_UP_SECONDS:g} s."
 
     def _judge(self, samples: Float32) -> None:
-        peak_db = float(20 * np.log10(max(np.abs(samples - samples.mean()).max(), 1e-5)))
-        clipped = np.mean(np.abs(samples) >= FULL_SCALE) > CLIPPED_SHARE
-        self._count += 1
-        take = Take(self._count, samples, peak_db, "clipped" if clipped else "silent" if peak_db < SILENT_DB else None)
+        peak_db = float(20 * np.log10(max(np.abs(samples - samples.mean()).max(), SILENCE)))
+        problem = None
+        if is_clipped(samples):
+            problem = "clipped"
+        elif peak_db < SILENT_DB:
+            problem = "silent"
+        self._bad_takes = self._bad_takes + 1 if problem else 0
+        self._last_id += 1
+        take = Take(self._last_id, samples, peak_db, problem)
         if take.problem or self._confirm:
             self._pending = take
         else:
@@ -189,5 +199,5 @@ class Guide:
         raise FfcacError(f"This enrollment has no take {take_id}.")
 
     def _describe(self, take: Take) -> dict[str, Any]:
-        seconds = round(len(take.samples) / self._sample_rate, 2)
+        seconds = round(len(take.samples) / self.sample_rate, 2)
         return {"id": take.id, "seconds": seconds, "peak_db": round(take.peak_db, 1), "problem": take.problem}

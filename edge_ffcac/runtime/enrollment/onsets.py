@@ -9,15 +9,16 @@ from edge_ffcac.runtime.types import Float32
 FRAME_SECONDS = 0.05
 OCTAVES_HZ = (100, 300, 600, 1200, 2400, 4800)
 QUIETEST_DB = -100.0  # digital silence counts as a very quiet room
-ONSET_DB, SUSTAIN_DB = 10.0, 5.0  # over the room
+ONSET_DB = 10.0  # over the room, which itself seldom rises so far
+SUSTAIN_DB = 5.0  # less, so that a sound keeps its fading end
 OCTAVE_SHARE = 0.5  # a rise in one octave alone counts this much: enough for a thin beep in a rumbling room
-ROOM_FRAMES = 60
-LEAD_FRAMES = 6
-TAIL_FRAMES = 6
+ROOM_FRAMES = 60  # 3 s, about as long as people will stay quiet
+CEILING_PERCENTILE = 90  # so that a click while the room is measured does not raise it
+LEAD_FRAMES = TAIL_FRAMES = 6  # kept around a shot, for a soft attack and an echo
 PAUSE_FRAMES = 20  # a shorter pause, as between two barks, does not end a shot
 LONGEST_FRAMES = 100  # a sound that goes on, such as a fan, is cut into shots of this length
-STRETCH_FRAMES = 20
-MOST_STRETCHES = 30
+STRETCH_FRAMES = 20  # of unbroken quiet: one window of background
+MOST_STRETCHES = 30  # as much as `enroll --background` records
 
 
 class OnsetFinder:
@@ -91,7 +92,7 @@ class OnsetFinder:
         if self._ceiling is not None and middle.mean() > self._typical - SUSTAIN_DB:
             return
         self._typical = float(middle.mean())
-        self._ceiling = np.minimum(np.percentile(levels, 90, axis=0), middle + SUSTAIN_DB)
+        self._ceiling = np.minimum(np.percentile(levels, CEILING_PERCENTILE, axis=0), middle + SUSTAIN_DB)
         self._stretches.clear()
         self._quiet.clear()
         for frame, frame_levels in self._recent:

@@ -3,9 +3,11 @@
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from edge_ffcac.runtime.audio.microphone import Microphone
+from edge_ffcac.runtime.audio.resample import at_rate
 from edge_ffcac.runtime.audio.sources import SourceLost
 from edge_ffcac.runtime.enrollment.edit import Change
 from edge_ffcac.runtime.enrollment.guide import Guide
@@ -14,17 +16,28 @@ from edge_ffcac.runtime.home import Home
 from edge_ffcac.runtime.types import Progress
 from edge_ffcac.service.client.control import Control
 
+CHUNK_SECONDS = 0.1  # for a lively meter
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to record. `Guide` explains the fields."""
+
+    label: str | None
+    shots: int
+    seconds: float | None
+    confirm: bool
+
 
 class OwnRecorder(Guide):
-    def __init__(self, home: Home, device: str | None, **plan: Any) -> None:
-        sample_rate = home.extractor.manifest.sample_rate
-        super().__init__(sample_rate, **plan)
-        microphone = Microphone(device=device)
-        microphone.chunk_seconds = 0.1  # for a lively meter
+    def __init__(self, home: Home, device: str | None, channel: int | None, plan: Plan) -> None:
+        super().__init__(home.extractor.manifest.sample_rate, plan.label, plan.shots, plan.seconds, plan.confirm)
+        microphone = Microphone(device=device, channel=channel)
+        microphone.chunk_seconds = CHUNK_SECONDS
         self._home = home
-        self._blocks = microphone.blocks(sample_rate)
+        self._chunks = microphone.chunks()
         try:
-            next(self._blocks)  # the first block often holds the pop of switching on
+            next(self._chunks)  # the first chunk often holds the pop of switching on
         except SourceLost as error:
             raise FfcacError(
                 f"The microphone could not be opened: {error}. See `edge-ffcac devices`, or enroll from files. "
@@ -37,17 +50,19 @@ class OwnRecorder(Guide):
 
     def save(self, progress: Progress) -> Change:
         shots, background = self.recordings()
-        return self._home.enroll(shots, background=background, progress=progress)
+        return self._home.enroll(shots, background=background, progress=progress, sample_rate=self.sample_rate)
 
     def close(self) -> None:
         self._closed = True
         self._thread.join(1)
 
     def _pump(self) -> None:
-        with closing(self._blocks):
+        with closing(self._chunks):
             try:
-                while not self._closed:
-                    self.feed(next(self._blocks))
+                for samples in at_rate(self._chunks, self.sample_rate):
+                    if self._closed:
+                        return
+                    self.feed(samples)
             except SourceLost as error:
                 self.fail(str(error))
 
@@ -55,10 +70,10 @@ class OwnRecorder(Guide):
 class SharedRecorder:
     """The same calls as `OwnRecorder`, through the API that the page uses."""
 
-    def __init__(self, control: Control, source: dict[str, Any], **plan: Any) -> None:
+    def __init__(self, control: Control, source: dict[str, Any], plan: Plan) -> None:
         self.origin = f"{source['origin']}, through the running listener"
         self._control = control
-        request = {**plan, "background": plan["label"] is None, "source": source["name"]}
+        request = {**asdict(plan), "background": plan.label is None, "source": source["name"]}
         self._route = f"/api/enrollments/{control.call('POST', '/api/enrollments', request)['id']}"
 
     def state(self) -> dict[str, Any]:
@@ -86,11 +101,16 @@ Recorder = OwnRecorder | SharedRecorder
 
 
 @contextmanager
-def open_recorder(home: Home, device: str | None, **plan: Any) -> Iterator[Recorder]:
-    """`plan` holds the arguments of `Guide`. `device` may also name a listener's source, such as a camera."""
+def open_recorder(home: Home, device: str | None, channel: int | None, plan: Plan) -> Iterator[Recorder]:
+    """`device` may also name a listener's source, such as a camera."""
     control = Control(home.path)
     source = _held_source(control.call("GET", "/api/status")["sources"], device) if control.is_served() else None
-    recorder: Recorder = SharedRecorder(control, source, **plan) if source else OwnRecorder(home, device, **plan)
+    if source and channel not in (None, source["channel"]):
+        raise FfcacError(
+            f"The running listener holds {source['origin']}, and enrolls from the channel that it hears. "
+            f"Leave out --channel, or restart the listener with channel {channel}."
+        )
+    recorder: Recorder = SharedRecorder(control, source, plan) if source else OwnRecorder(home, device, channel, plan)
     with closing(recorder):
         yield recorder
 

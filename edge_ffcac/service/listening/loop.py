@@ -2,6 +2,7 @@
 
 import queue
 import time
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -10,94 +11,102 @@ from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.events import Event
 from edge_ffcac.runtime.home import Home
 from edge_ffcac.runtime.storage.snapshot import Snapshot
-from edge_ffcac.service.listening.channel import Channel
-from edge_ffcac.service.outputs.base import Output
+from edge_ffcac.service.listening.watched import WatchedSource
+from edge_ffcac.service.outputs.base import Outbox, Output
 
-TICK_SECONDS = 0.5
-LABELS_SECONDS = 2.0
-STUCK_SECONDS = 30.0
+TICK_SECONDS = 0.5  # the loop turns this often with no sound, so that it notices a stall
+CLASSES_SECONDS = 2.0  # a new class has its sensor before anyone has opened Home Assistant to look
+STUCK_SECONDS = 30.0  # longer than loading another extractor takes
 
 
 class Monitor:
-    """Live sources are heard side by side, and files one after another. `live` treats recordings as live sound."""
+    """Live sources are heard side by side, and files one after another. `live` treats recordings as live sound.
 
-    def __init__(self, home: Home, sources: Sequence[Source], live: bool = False, skip: bool = True) -> None:
+    Other threads see it as a `ServiceView`.
+    """
+
+    def __init__(self, home: Home, sources: Sequence[Source], live: bool = False, every_window: bool = False) -> None:
         self.home = home
-        self.channels = [Channel(home, source, live, skip) for source in sources]
+        self.sources = [WatchedSource(home, source, live, every_window) for source in sources]
         self.outputs: list[Output] = []
         self.labels: list[str] = []
-        self.event_count = 0  # starts and ends
+        self.event_count = 0
         self._wakes: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._stopping = False
-        self._snapshot = home.store.snapshot()
-        self._labels_due = 0.0
+        self._snapshot = home.snapshot()
+        self._classes_due = 0.0
         self._ticked_at = time.monotonic()
 
     def run(self) -> None:
         """Listen until every source has ended or `stop` is called. Open events are always ended."""
-        files = iter([channel for channel in self.channels if channel.source.kind == "file"])
-        running = [channel for channel in self.channels if channel.source.kind != "file"]
-        if first := next(files, None):
-            running.append(first)
-        for channel in running:
-            channel.start(self._wake)
+        if any(source.live for source in self.sources):
+            self.home.sinks.events.start()  # old events are pruned even if nothing is ever heard
+        files = deque(source for source in self.sources if source.kind == "file")
+        running = [source for source in self.sources if source.kind != "file"]
+        for source in running:
+            source.start(self._wake)
         try:
             self._tick()
-            while running and not self._stopping:
-                with suppress(queue.Empty):
-                    self._wakes.get(timeout=TICK_SECONDS)
-                while not self._wakes.empty():
-                    self._wakes.get()
-                for channel in running:
-                    self._advance(channel)
-                if any(channel.over and channel.source.kind == "file" for channel in running) and (
-                    following := next(files, None)
-                ):
-                    following.start(self._wake)
-                    running.append(following)
-                running = [channel for channel in running if not channel.over]
+            while (running or files) and not self._stopping:
+                if files and not any(source.kind == "file" for source in running):
+                    running.append(files.popleft())
+                    running[-1].start(self._wake)
+                self._wait()
+                for source in running:
+                    self._advance(source)
+                running = [source for source in running if source.running]
                 if time.monotonic() - self._ticked_at >= TICK_SECONDS:
                     self._tick()
         finally:
-            for channel in running:
-                self._publish(channel.finish())
+            for source in running:
+                self._publish(source.finish())
 
     def stop(self) -> None:
         """Safe in a signal handler and in any thread."""
         self._stopping = True
-        for output in self.outputs:
-            if output.outbox:
-                output.outbox.hurry()
+        for outbox in self.outboxes:
+            outbox.hurry()
         self._wake()
 
+    @property
+    def outboxes(self) -> list[Outbox]:
+        return [output.outbox for output in self.outputs if output.outbox]
+
+    def source(self, name: str | None) -> WatchedSource:
+        for source in self.sources:
+            if name in (None, source.name):
+                return source
+        names = ", ".join(source.name for source in self.sources)
+        raise FfcacError(f"There is no source '{name}'. The sources are: {names}.")
+
     def healthy(self) -> bool:
-        """Whether the loop turns and every source that should be heard is."""
-        heard = all(channel.state == "heard" for channel in self.channels if channel.source.endless)
-        return heard and time.monotonic() - self._ticked_at < STUCK_SECONDS
+        expected = [source for source in self.sources if source.endless or (source.live and source.running)]
+        turning = time.monotonic() - self._ticked_at < STUCK_SECONDS
+        return turning and all(source.state == "heard" for source in expected)
+
+    def warnings(self) -> list[str]:
+        return ["clipping"] if any(source.clipping for source in self.sources) else []
 
     def snapshot(self) -> Snapshot:
-        """The home as it is or, while it is being written or cannot be read, as it last was. It never waits."""
         with suppress(FfcacError, OSError):
-            self._snapshot = self.home.store.snapshot(wait=0)
+            self._snapshot = self.home.snapshot(wait=0)
         return self._snapshot
-
-    def channel(self, name: str | None) -> Channel:
-        """The channel with that name, or the first."""
-        for channel in self.channels:
-            if name in (None, channel.source.name):
-                return channel
-        names = ", ".join(channel.source.name for channel in self.channels)
-        raise FfcacError(f"There is no source '{name}'. The sources are: {names}.")
 
     def _wake(self) -> None:
         self._wakes.put(None)
 
-    def _advance(self, channel: Channel) -> None:
-        before = channel.state
-        self._publish(channel.advance())
-        if channel.state != before:
+    def _wait(self) -> None:
+        with suppress(queue.Empty):
+            self._wakes.get(timeout=TICK_SECONDS)
+        while not self._wakes.empty():
+            self._wakes.get()
+
+    def _advance(self, source: WatchedSource) -> None:
+        before = source.state
+        self._publish(source.advance())
+        if source.state != before:
             for output in self.outputs:
-                output.source_changed(channel.source.name, channel.state == "heard")
+                output.source_changed(source.name, source.state == "heard")
 
     def _publish(self, events: list[Event]) -> None:
         self.event_count += len(events)
@@ -107,11 +116,12 @@ class Monitor:
 
     def _tick(self) -> None:
         self._ticked_at = time.monotonic()
-        if self._ticked_at >= self._labels_due:
-            self._labels_due = self._ticked_at + LABELS_SECONDS
+        if self._ticked_at >= self._classes_due:
+            self._classes_due = self._ticked_at + CLASSES_SECONDS
             model = self.snapshot().model
-            self.labels = [info.label for info in model.classes] if model else []
+            classes = model.classes if model else ()
+            self.labels = [info.label for info in classes]
             for output in self.outputs:
-                output.set_labels(self.labels)
+                output.set_classes(classes)
         for output in self.outputs:
             output.tick()

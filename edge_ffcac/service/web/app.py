@@ -11,7 +11,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.home import Home
-from edge_ffcac.service.listening.loop import Monitor
+from edge_ffcac.service.listening.view import ServiceView
 from edge_ffcac.service.web.enrollment_routes import Enrolling
 from edge_ffcac.service.web.guard import Handler, add_headers, make_guard
 from edge_ffcac.service.web.metrics import make_registry
@@ -23,13 +23,15 @@ JSON_BYTES = 64 * 1024
 MOST_ROWS = 1000
 
 
-def serve(monitor: Monitor, device: str, token: str | None, links: list[socket.socket], stopped: socket.socket) -> None:
+def serve(
+    service: ServiceView, device: str, token: str | None, links: list[socket.socket], stopped: socket.socket
+) -> None:
     """Answer on the listening sockets until the other end of `stopped` is closed."""
 
     async def run() -> None:
-        enrolling, runners = Enrolling(monitor), []
+        enrolling, runners = Enrolling(service), []
         for link in links:
-            app = make_app(monitor, enrolling, device, [] if link.family == socket.AF_UNIX else [make_guard(token)])
+            app = make_app(service, enrolling, device, [] if link.family == socket.AF_UNIX else [make_guard(token)])
             runners.append(web.AppRunner(app, access_log=None, shutdown_timeout=0.5, keepalive_timeout=30))
             await runners[-1].setup()
             await web.SockSite(runners[-1], link).start()
@@ -43,10 +45,10 @@ def serve(monitor: Monitor, device: str, token: str | None, links: list[socket.s
     asyncio.run(run())
 
 
-def make_app(monitor: Monitor, enrolling: Enrolling, device: str, guards: list[Any]) -> web.Application:
+def make_app(service: ServiceView, enrolling: Enrolling, device: str, guards: list[Any]) -> web.Application:
     app = web.Application(middlewares=[explain_errors, *guards], client_max_size=JSON_BYTES)
     app.on_response_prepare.append(add_headers)
-    app.add_routes([*_monitor_routes(monitor, device), *_home_routes(monitor.home), *enrolling.routes()])
+    app.add_routes([*_service_routes(service, device), *_home_routes(service.home), *enrolling.routes()])
     app.add_routes(web.get(f"/{path.name}".replace("/index.html", "/"), _file(path)) for path in STATIC.iterdir())
     return app
 
@@ -58,33 +60,36 @@ def _file(path: Path) -> Handler:
     return handle
 
 
-def _monitor_routes(monitor: Monitor, device: str) -> list[web.RouteDef]:
-    registry = make_registry(monitor)
+def _service_routes(service: ServiceView, device: str) -> list[web.RouteDef]:
+    registry = make_registry(service)
 
     def status(call: Call) -> dict[str, Any]:
-        extractor = monitor.home.extractor
+        extractor = service.home.extractor
         return {
             "device": device,
             "extractor": extractor.manifest.name,
             "backend": extractor.backend.name,
-            "sources": [channel.status() for channel in monitor.channels],
+            "sources": [source.status() for source in service.sources],
         }
 
     def live(call: Call) -> dict[str, Any]:
-        channel = monitor.channel(call.query.get("source"))
-        heard = channel.state == "heard"
+        source = service.source(call.query.get("source"))
+        heard = source.state == "heard"
         return {
-            **channel.status(),
-            "level_db": round(channel.level_db(), 1),
-            "scores": channel.scoreboard.rows(call.count("limit", 8, MOST_ROWS)) if heard else [],
-            "spectrogram": columns_after(call.count("after", 0, 2**53), *channel.recent(), channel.sample_rate),
-            "revision": monitor.snapshot().revision,
-            "event_count": monitor.event_count,
+            **source.status(),
+            "level_db": round(source.level_db(), 1),
+            "scores": source.scoreboard.rows(call.count("limit", 8, MOST_ROWS)) if heard else [],
+            "spectrogram": columns_after(call.count("after", 0, 2**53), *source.recent(), source.sample_rate),
+            "revision": service.snapshot().revision,
+            "event_count": service.event_count,
         }
 
     async def health(request: web.Request) -> web.StreamResponse:
-        healthy = monitor.healthy()
-        return web.json_response({"status": "ok" if healthy else "degraded"}, status=200 if healthy else 503)
+        healthy = service.healthy()
+        answer: dict[str, Any] = {"status": "ok" if healthy else "degraded"}
+        if warnings := service.warnings():
+            answer["warnings"] = warnings
+        return web.json_response(answer, status=200 if healthy else 503)
 
     async def metrics(request: web.Request) -> web.StreamResponse:
         return web.Response(body=generate_latest(registry), headers={"Content-Type": CONTENT_TYPE_LATEST})

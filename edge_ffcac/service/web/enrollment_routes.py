@@ -13,8 +13,7 @@ from aiohttp import BodyPartReader, web
 from edge_ffcac.runtime.audio.decode import AUDIO_SUFFIXES
 from edge_ffcac.runtime.enrollment.guide import Guide
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.service.listening.channel import Channel
-from edge_ffcac.service.listening.loop import Monitor
+from edge_ffcac.service.listening.view import ServiceView, SourceView
 from edge_ffcac.service.web.guard import refusal
 from edge_ffcac.service.web.request import Call, respond, route
 
@@ -26,9 +25,9 @@ UPLOAD_SECONDS = 600
 class Enrolling:
     """There is one guided enrollment at a time, and a new one replaces it, so an abandoned one blocks nobody."""
 
-    def __init__(self, monitor: Monitor) -> None:
-        self._monitor = monitor
-        self._current: tuple[int, Channel, Guide] | None = None
+    def __init__(self, service: ServiceView) -> None:
+        self._service = service
+        self._current: tuple[int, SourceView, Guide] | None = None
         self._lock = threading.Lock()
         self._uploading = asyncio.Lock()  # one at a time, which bounds the disk that they take
 
@@ -48,16 +47,16 @@ class Enrolling:
     def _start(self, call: Call) -> dict[str, Any]:
         given = call.fields(label=str, background=bool, source=str, shots=int, seconds=float, confirm=bool)
         _check_target("label" in given, given.get("background", False))
-        channel = self._monitor.channel(given.get("source"))
-        if channel.state not in ("heard", "silent"):
-            raise FfcacError(f"The source '{channel.source.name}' is not heard: {channel.reason or channel.state}.")
+        source = self._service.source(given.get("source"))
+        if source.state not in ("heard", "silent"):
+            raise FfcacError(f"The source '{source.name}' is not heard: {source.reason or source.state}.")
         shots, confirm = given.get("shots", 5), given.get("confirm", False)
-        guide = Guide(channel.sample_rate, given.get("label"), shots, given.get("seconds"), confirm)
+        guide = Guide(source.sample_rate, given.get("label"), shots, given.get("seconds"), confirm)
         number = secrets.randbelow(2**48)  # not a count, which would start again with the service
         with self._lock:
             if self._current:
                 self._current[1].guide = None
-            self._current, channel.guide = (number, channel, guide), guide
+            self._current, source.guide = (number, source, guide), guide
         return {"id": number, **guide.state()}
 
     def _guide(self, call: Call) -> Guide:
@@ -73,8 +72,9 @@ class Enrolling:
                 self._current = None
 
     def _save(self, call: Call) -> Any:
-        shots, background = self._guide(call).recordings()
-        change = self._monitor.home.enroll(shots, background=background)
+        guide = self._guide(call)
+        shots, background = guide.recordings()
+        change = self._service.home.enroll(shots, background=background, sample_rate=guide.sample_rate)
         self._cancel(call)
         return change
 
@@ -96,7 +96,7 @@ class Enrolling:
                     return too_large
                 shots, background = ({}, paths) if label is None else ({label: paths}, [])
                 try:
-                    return respond(await asyncio.to_thread(self._monitor.home.enroll, shots, background=background))
+                    return respond(await asyncio.to_thread(self._service.home.enroll, shots, background=background))
                 except FfcacError as error:
                     raise FfcacError(re.sub(rf"{re.escape(folder)}/\d+/", "", str(error))) from error
 

@@ -10,7 +10,7 @@ from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.host.files import private_mode
 from edge_ffcac.service.client.control import Control
 from edge_ffcac.service.config import WebConfig
-from edge_ffcac.service.listening.loop import Monitor
+from edge_ffcac.service.listening.view import ServiceView
 from edge_ffcac.service.outputs.base import CLOSE_SECONDS, Output
 
 logger = logging.getLogger(__name__)
@@ -19,10 +19,10 @@ logger = logging.getLogger(__name__)
 class Server(Output):
     """The web framework is loaded when the first client knocks, so until then it costs neither start-up nor memory."""
 
-    def __init__(self, monitor: Monitor, device: str, page: WebConfig | None, control: bool) -> None:
-        self._monitor, self._device, self._token = monitor, device, page.token if page else None
+    def __init__(self, service: ServiceView, device: str, page: WebConfig | None, control: bool) -> None:
+        self._service, self._device, self._token = service, device, page.token if page else None
         self._socket_path: Path | None = None
-        links = [_bind_port(page) if page else None, self._bind_control(monitor.home.path) if control else None]
+        links = [_bind_port(page) if page else None, self._bind_control(service.home.path) if control else None]
         self._links = [link for link in links if link]
         self._stopper, self._stopped = socket.socketpair()
         self._thread = threading.Thread(target=self._run, name="web", daemon=True)
@@ -40,7 +40,7 @@ class Server(Output):
         if self._stopped not in select.select([*self._links, self._stopped], [], [])[0]:
             from edge_ffcac.service.web.app import serve
 
-            serve(self._monitor, self._device, self._token, self._links, self._stopped)
+            serve(self._service, self._device, self._token, self._links, self._stopped)
 
     def _bind_control(self, home: Path) -> socket.socket | None:
         control = Control(home)

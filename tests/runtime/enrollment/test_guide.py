@@ -1,13 +1,14 @@
-"""The shot-capturing logic that the terminal and the page share, on real sounds."""
+"""The shot-capturing logic that the terminal and the page share, on synthesised sounds."""
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edge_ffcac.runtime.audio.decode import read_clip
-from edge_ffcac.runtime.enrollment.guide import Guide, level_db
+from edge_ffcac.runtime.audio.activity import level_db
+from edge_ffcac.runtime.enrollment.guide import Guide
 from edge_ffcac.runtime.errors import FfcacError
+from support import sounds as synthesised
 from support.rig import RATE
 
 
@@ -16,8 +17,8 @@ def performance(sounds, shots):
 
 
 @pytest.fixture(scope="module")
-def fan(data):
-    samples = read_clip(data / "rooms" / "vacuum.opus", RATE)[2 * RATE : 14 * RATE]
+def fan():
+    samples = synthesised.room(12, seed=7)
     return samples * (0.05 / samples.std())
 
 
@@ -82,3 +83,15 @@ def test_silence_is_never_enrolled():
 def test_a_bad_plan_is_refused_before_recording(plan):
     with pytest.raises(FfcacError):
         Guide(RATE, *plan)
+
+
+def test_the_retries_run_out_after_three_bad_takes_in_a_row(sounds):
+    guide, left = Guide(RATE, "dog", 5, 1.0), []
+    for gain in (0, 1, 0, 1000, 0):
+        before = guide.state()["takes"]
+        while (state := guide.state())["takes"] == before and not state["pending"]:
+            guide.feed(gain * sounds.room[: RATE // 20])
+        left.append(state["retries_left"])
+        if state["pending"]:
+            guide.discard(state["pending"]["id"])
+    assert left == [2, 3, 2, 1, 0]
