@@ -63,16 +63,14 @@ def test_the_device_enrolls_and_hears_new_classes(deployed, command, cli, write_
     home = ["--home", deployed[1]]
     command("enroll", "--background", tmp_path / "room.wav", *home)
     command("enroll", tmp_path / "shots", *home)
-    # Models with seeded weights score the room nearly as high as a note, so the thresholds are set by hand.
-    low, high, quiet = command(
-        "classify", *sorted(tmp_path.glob("later/*/0.wav"), reverse=True), tmp_path / "room.wav", "--json", *home
-    )
-    for label, result in (("low", low), ("high", high)):
-        assert next(iter(result["scores"])) == label
-        command("tune", label, "--threshold", 0.4 * result["scores"][label] + 0.6 * quiet["scores"][label], *home)
     events = list(map(json.loads, cli("listen", tmp_path / "stream.wav", "--json", *home).stdout.splitlines()))
-    lengths = {(e["label"], round(e["start"])): e["end"] - e["start"] for e in events if e["event"] == "end"}
-    assert max(lengths["low", 3], lengths["high", 8]) < 2
+    assert [(event["event"], event["label"], round(event["start"])) for event in events] == [
+        ("start", "low", 3),
+        ("end", "low", 3),
+        ("start", "high", 8),
+        ("end", "high", 8),
+    ]
+    assert all(event["end"] - event["start"] < 1 for event in events if event["event"] == "end")
 
 
 def test_a_shot_is_embedded_as_the_same_file_is_when_classified(deployed, tmp_path):
