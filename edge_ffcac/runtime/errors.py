@@ -1,9 +1,7 @@
 """The errors that are meant for users to read."""
 
-import importlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from types import ModuleType
 
 
 class FfcacError(Exception):
@@ -20,8 +18,3 @@ def needs_extra(extra: str) -> Iterator[None]:
             f"This needs the '{extra}' extra ({error.name} is not installed). "
             f"In a checkout of edge-ffcac, run: pip install '.[{extra}]'"
         ) from error
-
-
-def import_extra(module: str, extra: str) -> ModuleType:
-    with needs_extra(extra):
-        return importlib.import_module(module)

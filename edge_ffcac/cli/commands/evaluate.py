@@ -7,16 +7,8 @@ import typer
 
 from edge_ffcac.cli.commands.train import AudioOption, DataArgument, PresetOption
 from edge_ffcac.cli.display.reports import print_detection, print_report
-from edge_ffcac.cli.options import (
-    BackendOption,
-    HomeOption,
-    JsonOption,
-    WeightsOption,
-    open_home,
-    print_json,
-    say,
-    show_progress,
-)
+from edge_ffcac.cli.display.text import print_json, say, show_progress
+from edge_ffcac.cli.options import BackendOption, HomeOption, JsonOption, WeightsOption, open_home
 from edge_ffcac.runtime.errors import FfcacError, needs_extra
 
 if TYPE_CHECKING:

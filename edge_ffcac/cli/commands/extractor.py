@@ -7,16 +7,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from edge_ffcac.cli.options import (
-    BackendOption,
-    HomeOption,
-    WeightsOption,
-    advise,
-    count,
-    open_home,
-    say,
-    show_progress,
-)
+from edge_ffcac.cli.display.text import advise, count, say, show_progress
+from edge_ffcac.cli.options import BackendOption, HomeOption, WeightsOption, open_home
 from edge_ffcac.runtime.errors import needs_extra
 
 BACKBONE_HELP = "yamnet, whisper-tiny, ast or resnet18, or several joined by +.  [default: yamnet+whisper-tiny]"

@@ -10,7 +10,8 @@ from typing import Annotated
 
 import typer
 
-from edge_ffcac.cli.options import JsonOption, WeightsOption, print_json, say, show_progress
+from edge_ffcac.cli.display.text import print_json, say, show_progress
+from edge_ffcac.cli.options import JsonOption, WeightsOption
 from edge_ffcac.runtime.errors import needs_extra
 
 DataArgument = Annotated[

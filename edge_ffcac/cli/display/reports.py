@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from edge_ffcac.cli.options import count, print_table
+from edge_ffcac.cli.display.text import count, print_table
 
 if TYPE_CHECKING:
     from edge_ffcac.bench.run import Benchmark

@@ -57,7 +57,7 @@ def enrolled(scene: Scene, bundle: Path, backend: str = "auto", progress: Progre
 
 def hear(home: Home, path: Path, skip: bool = True) -> tuple[list[Event], float]:
     """The events of a recording, and its hours."""
-    listener = Listener(home, str(path), live=False, skip=skip)
+    listener = Listener(home, str(path), live=False, every_window=not skip)
     events, samples = [], 0
     for chunk in stream_file(path, listener.sample_rate):
         events += listener.feed(chunk)

@@ -58,10 +58,9 @@ class Listener:
         sample_rate: int | None = None,
         channel: int | None = None,
         every_window: bool = False,
-        skip: bool = True,
     ) -> None:
         self.source = source
-        self._home, self._live, self._channel, self._every_window = home, live, channel, every_window or not skip
+        self._home, self._live, self._channel, self._every_window = home, live, channel, every_window
         self._checked_at = time.monotonic()
         self._trouble: str | None = None
         snapshot = home.snapshot()
