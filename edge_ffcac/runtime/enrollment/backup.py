@@ -61,7 +61,7 @@ def merge_backup(edit: Edit, path: Path, replace: bool) -> None:
 
 
 def _describe(clip: Clip, labels: Mapping[str, str]) -> str:
-    what = f"a shot of '{labels[clip.key]}'" if clip.key in labels else "sound to ignore"
+    what = f"a shot of '{labels[clip.key]}'" if clip.key and clip.key in labels else "sound to ignore"
     return f"{what} ({clip.origin})"
 
 

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from edge_ffcac.runtime.types import Float64
 
 ROWS_AT_ONCE = 512  # each update passes over all of G, so rows are gathered first
-SOLVE_BLOCK = 64  # a triangle of this many rows is cheap to invert; 32 and 128 are no faster
+FACTOR_BLOCK = 64  # rows of the Cholesky factor at a time; 48 and 128 are no faster
+SOLVE_BLOCK = 32  # a triangle of this many rows is cheap to invert, which every solve does anew
 
 
 class Ridge:
@@ -50,8 +51,8 @@ class Ridge:
         penalties = np.broadcast_to(penalty, len(gram))
         # Block by block, as NumPy's own routine would hold three more copies of G, and is slower for it.
         upper = np.zeros(gram.shape)
-        for start in range(0, len(gram), SOLVE_BLOCK):
-            block = slice(start, start + SOLVE_BLOCK)
+        for start in range(0, len(gram), FACTOR_BLOCK):
+            block = slice(start, start + FACTOR_BLOCK)
             panel = gram[block, start:] - upper[:start, block].T @ upper[:start, start:]
             size = len(panel)
             corner = np.linalg.cholesky(panel[:, :size] + np.diag(penalties[block]))

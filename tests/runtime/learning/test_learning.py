@@ -9,7 +9,7 @@ from edge_ffcac.runtime.learning.augment import MIXED_WINDOWS, PLACES, STRETCHES
 from edge_ffcac.runtime.learning.background import ROOM, Background, RowBatches
 from edge_ffcac.runtime.learning.crossval import PENALTIES, LabelledShot, leave_one_out, relevance
 from edge_ffcac.runtime.learning.fit import Learner
-from edge_ffcac.runtime.learning.ridge import SOLVE_BLOCK, Ridge, cholesky_solve, forward_substitute
+from edge_ffcac.runtime.learning.ridge import FACTOR_BLOCK, Ridge, cholesky_solve, forward_substitute
 from edge_ffcac.runtime.manifest import BlockSpec, Group, Manifest
 
 WIDTH = 24
@@ -103,7 +103,7 @@ def test_more_of_the_same_background_stops_counting(kind):
     assert score(1) > score(10) > score(bound) == pytest.approx(score(5 * bound), rel=1e-4)
 
 
-@given(seeds, st.integers(1, 3 * SOLVE_BLOCK + 1), st.integers(1, 4))
+@given(seeds, st.integers(1, 3 * FACTOR_BLOCK + 1), st.integers(1, 4))
 def test_solving_in_blocks_equals_a_general_solver(seed, width, columns):
     rng = np.random.default_rng(seed)
     rows, right = rng.normal(size=(width, width)), rng.normal(size=(width, columns))
