@@ -5,10 +5,12 @@ from typing import Annotated, Any
 
 from edge_ffcac.runtime.host.config import check_values, within
 
+Sensitivity = Annotated[float, within(0, 1)]  # higher misses less, and gives more false events
+
 
 @dataclass(frozen=True)
 class Settings:
-    sensitivity: Annotated[float, within(0, 1)] = 0.5  # higher misses less, and gives more false events
+    sensitivity: Sensitivity = 0.5
     learn_room: bool = True
     keep_audio: bool = True  # of recent live events, so that they can be played and corrected
     keep_days: Annotated[float, within(0, 3650)] = 7.0

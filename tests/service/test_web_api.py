@@ -2,15 +2,18 @@
 
 import http.client
 import io
+import os
 import re
 import stat
 from pathlib import Path
 from urllib.parse import quote
 
+import numpy as np
 import soundfile
 
 from edge_ffcac.runtime.audio.sources import File
 from edge_ffcac.runtime.home import Home
+from edge_ffcac.runtime.storage.state_db import open_state
 from edge_ffcac.service.client.control import Control
 from edge_ffcac.service.listening.loop import Monitor
 from edge_ffcac.service.web.app import make_app
@@ -53,21 +56,50 @@ def test_classes_shots_and_settings(start, sounds):
     assert listen.request("POST", f"/api/classes/rename?label={label}", {"label": "rooster"})[0] == 200
     assert listen.request("DELETE", "/api/classes?label=siren")[0] == 200
     assert shots(listen) == {"dog": 5, "rooster": 2}
-    assert listen.request("PATCH", "/api/classes?label=dog", {"threshold": 0.77})[0] == 200
-    assert listen.request("PATCH", "/api/settings", {"sensitivity": 1})[0] == 200
+    assert listen.request("PATCH", "/api/classes?label=dog", {"threshold": 0.77, "merge_gap": 9})[0] == 200
+    assert listen.request("PATCH", "/api/classes?label=dog", {"merge_gap": None})[0] == 200
+    assert listen.get("/api/classes")[0]["merge_gap"] < 9
+    assert listen.request("PATCH", "/api/settings", {"sensitivity": 1, "keep_audio": None})[0] == 200
     assert listen.get("/api/settings")["sensitivity"] == 1
     listen.feed(sounds.room[: 3 * RATE])
     listen.until(lambda: [row["threshold"] for row in listen.get("/api/live")["scores"]][:1] == [0.77])
+
+
+def test_what_is_ignored_is_listed_played_and_removed(start, sounds):
+    listen = start("listen", "-", "--port", 0)
+    assert upload(listen, "background=true", [("..", wav(np.concatenate(sounds.roosters)))])[0] == 200
+    room, crows = listen.get("/api/ignored")
+    assert (crows["kind"], crows["seconds"]) == ("background", 7.5)
+    assert soundfile.info(io.BytesIO(listen.get(f"/api/ignored/{crows['id']}/audio?start=6"))).duration == 1.5
+    assert listen.request("DELETE", f"/api/ignored/{crows['id']}")[0] == 200
+    assert listen.get("/api/ignored") == [room]
+
+
+def test_readers_are_answered_while_many_changes_wait_for_another_writer(start, home_path):
+    listen = start("listen", "-", "--port", 0)
+    changes = [http.client.HTTPConnection(listen.url.removeprefix("http://")) for _ in range(os.cpu_count() + 5)]
+    with open_state(home_path / "state.db", write=True):
+        for change in changes:
+            change.request("PATCH", "/api/settings", '{"sensitivity": 0.25}')
+        assert [listen.get("/api/settings")["sensitivity"] for _ in range(3)] == [0.5] * 3
+    for change in changes:
+        assert change.getresponse().status == 200
+        change.close()
+    assert listen.get("/api/settings")["sensitivity"] == 0.25
 
 
 def test_bad_requests_get_a_sentence_and_change_nothing(start, sounds):
     listen = start("listen", "-", "--port", 0)
     for method, route, body, message in [
         ("PATCH", "/api/settings", {"sensitivty": 1}, "Did you mean 'sensitivity'"),
-        ("PATCH", "/api/settings", {"sensitivity": "high"}, "must be a number"),
+        ("PATCH", "/api/settings", {"sensitivity": "high"}, "gives sensitivity as text. Expected a number"),
         ("PATCH", "/api/settings", {"sensitivity": 7}, "Expected a number from 0 to 1"),
         ("PATCH", "/api/settings", b"[", "one JSON object"),
         ("PATCH", "/api/settings", b" " * 70000, "Too Large"),
+        ("PATCH", "/api/classes?label=dog", {"treshold": None}, "Did you mean 'threshold'"),
+        ("PATCH", "/api/classes?label=dog", {"threshold": True}, "Expected a number from 0.01 to 2"),
+        ("POST", "/api/classes/rename?label=dog", {}, "needs the key 'label'"),
+        ("DELETE", "/api/ignored/1", None, "no ignored sound 1"),
         ("DELETE", "/api/classes", None, "needs 'label'"),
         ("DELETE", "/api/classes?label=cat", None, "cat"),
         ("GET", "/api/events?limit=-1", None, "whole number"),

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from edge_ffcac.cli.options import BackendOption, HomeOption, advise, count, open_home, show_progress
+from edge_ffcac.cli.display.text import advise, count, show_progress
+from edge_ffcac.cli.options import BackendOption, HomeOption, open_home
 
 
 def backup(

@@ -6,18 +6,8 @@ from typing import Annotated
 
 import typer
 
-from edge_ffcac.cli.options import (
-    HomeOption,
-    JsonOption,
-    advise,
-    count,
-    open_home,
-    play_wav,
-    print_json,
-    print_table,
-    say,
-    show_progress,
-)
+from edge_ffcac.cli.display.text import advise, count, play_wav, print_json, print_table, say, show_progress
+from edge_ffcac.cli.options import HomeOption, JsonOption, open_home
 from edge_ffcac.runtime.errors import FfcacError
 
 OutOption = Annotated[Path | None, typer.Option(metavar="FILE", help="A WAV file, for a device with no speaker.")]

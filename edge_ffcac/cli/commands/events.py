@@ -5,18 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge_ffcac.cli.options import (
-    HomeOption,
-    JsonOption,
-    advise,
-    count,
-    open_home,
-    play_wav,
-    print_json,
-    print_table,
-    say,
-    show_progress,
-)
+from edge_ffcac.cli.display.text import advise, count, play_wav, print_json, print_table, say, show_progress
+from edge_ffcac.cli.options import HomeOption, JsonOption, open_home
 from edge_ffcac.runtime.errors import FfcacError
 
 if TYPE_CHECKING:

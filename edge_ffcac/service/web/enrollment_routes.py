@@ -5,12 +5,12 @@ import re
 import secrets
 import tempfile
 import threading
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from aiohttp import BodyPartReader, web
 
-from edge_ffcac.runtime.audio.decode import AUDIO_SUFFIXES
 from edge_ffcac.runtime.enrollment.guide import Guide
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.service.listening.view import ServiceView, SourceView
@@ -20,6 +20,26 @@ from edge_ffcac.service.web.request import Call, respond, route
 UPLOAD_BYTES = 100 * 2**20
 UPLOAD_FILES = 50
 UPLOAD_SECONDS = 600
+NAME_CHARACTERS = 60  # of up to four bytes each, in a file system's 255
+
+
+@dataclass(frozen=True)
+class EnrollmentBody:
+    label: str | None = None
+    background: bool = False
+    source: str | None = None
+    shots: int = 5
+    seconds: float | None = None
+    confirm: bool = False
+
+    def __post_init__(self) -> None:
+        _check_target(self.label, self.background)
+
+
+class Guided(NamedTuple):
+    id: int
+    source: SourceView
+    guide: Guide
 
 
 class Enrolling:
@@ -27,7 +47,7 @@ class Enrolling:
 
     def __init__(self, service: ServiceView) -> None:
         self._service = service
-        self._current: tuple[int, SourceView, Guide] | None = None
+        self._current: Guided | None = None
         self._lock = threading.Lock()
         self._uploading = asyncio.Lock()  # one at a time, which bounds the disk that they take
 
@@ -45,30 +65,29 @@ class Enrolling:
         ]
 
     def _start(self, call: Call) -> dict[str, Any]:
-        given = call.fields(label=str, background=bool, source=str, shots=int, seconds=float, confirm=bool)
-        _check_target("label" in given, given.get("background", False))
-        source = self._service.source(given.get("source"))
+        given = call.read(EnrollmentBody)
+        source = self._service.source(given.source)
         if source.state not in ("heard", "silent"):
             raise FfcacError(f"The source '{source.name}' is not heard: {source.reason or source.state}.")
-        shots, confirm = given.get("shots", 5), given.get("confirm", False)
-        guide = Guide(source.sample_rate, given.get("label"), shots, given.get("seconds"), confirm)
+        guide = Guide(source.sample_rate, given.label, given.shots, given.seconds, given.confirm)
         number = secrets.randbelow(2**48)  # not a count, which would start again with the service
         with self._lock:
             if self._current:
-                self._current[1].guide = None
-            self._current, source.guide = (number, source, guide), guide
+                self._current.source.guide = None
+            self._current = Guided(number, source, guide)
+            source.guide = guide
         return {"id": number, **guide.state()}
 
     def _guide(self, call: Call) -> Guide:
         current = self._current
-        if not current or current[0] != call.ids["id"]:
+        if not current or current.id != call.ids["id"]:
             raise FfcacError("That enrollment is over: it was saved, cancelled or replaced by another.")
-        return current[2]
+        return current.guide
 
     def _cancel(self, call: Call) -> None:
         with self._lock:
-            if self._current and self._current[0] == call.ids["id"]:
-                self._current[1].guide = None
+            if self._current and self._current.id == call.ids["id"]:
+                self._current.source.guide = None
                 self._current = None
 
     def _save(self, call: Call) -> Any:
@@ -80,7 +99,7 @@ class Enrolling:
 
     async def _upload(self, request: web.Request) -> web.StreamResponse:
         label = request.query.get("label")
-        _check_target(label is not None, request.query.get("background") == "true")
+        _check_target(label, request.query.get("background") == "true")
         too_large = refusal(413, f"An upload may hold {UPLOAD_FILES} files and {UPLOAD_BYTES // 2**20} MB at most.")
         if (request.content_length or 0) > UPLOAD_BYTES:
             return too_large
@@ -123,11 +142,11 @@ async def _receive(request: web.Request, folder: Path) -> list[Path] | None:
 
 
 def _harmless(filename: str) -> str:
-    """No folders, and no suffix by which FFmpeg would take the file for a playlist of other files."""
-    name = re.sub(r"[^\w .()-]", "_", filename)[-60:]
-    return name if Path(name).suffix.lower() in AUDIO_SUFFIXES else name.replace(".", "_")
+    """The end of the name, with no folders in it."""
+    name = re.sub(r"[^\w .()-]", "_", filename)[-NAME_CHARACTERS:]
+    return name if name.strip(".") else "upload"
 
 
-def _check_target(labelled: bool, background: bool) -> None:
-    if labelled == background:
+def _check_target(label: str | None, background: bool) -> None:
+    if background == (label is not None):
         raise FfcacError("Give either a label, or background as true.")

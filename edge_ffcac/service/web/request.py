@@ -4,18 +4,22 @@ import asyncio
 import json
 import logging
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, fields
+from typing import Any, TypeVar
 
 from aiohttp import web
 
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.host.config import check_keys
+from edge_ffcac.runtime.host.config import convert
 from edge_ffcac.service.web.guard import Handler, refusal
 
 logger = logging.getLogger(__name__)
 
-KINDS = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
+Body = TypeVar("Body")
+
+# Changes wait their turn in asyncio's own threads, for as long as another takes. Readers must not queue behind them.
+READERS = ThreadPoolExecutor(4, "reader")
 
 
 @dataclass(frozen=True)
@@ -37,14 +41,11 @@ class Call:
             raise FfcacError(f"'{name}' must be a whole number from 0 to {most}.")
         return int(text)
 
-    def fields(self, **kinds: type) -> dict[str, Any]:
-        """The body, which may hold these keys and no others. Null is the same as leaving a key out."""
-        check_keys(self.body, kinds, "The request")
-        given = {key: value for key, value in self.body.items() if value is not None}
-        for key, value in given.items():
-            if type(value) is not kinds[key] and (kinds[key], type(value)) != (float, int):
-                raise FfcacError(f"'{key}' must be {KINDS[kinds[key]]}.")
-        return given
+    def read(self, kind: type[Body]) -> Body:
+        """The body as that dataclass. Null is the same as leaving a key out."""
+        names = {field.name for field in fields(kind)}  # type: ignore[arg-type]
+        given = {key: value for key, value in self.body.items() if value is not None or key not in names}
+        return convert(given, kind, "The request")
 
 
 def route(method: str, path: str, work: Callable[[Call], Any]) -> web.RouteDef:
@@ -58,8 +59,10 @@ def route(method: str, path: str, work: Callable[[Call], Any]) -> web.RouteDef:
         if not isinstance(body, dict):
             raise FfcacError("The request's body must be one JSON object.")
         ids = {name: int(text) for name, text in request.match_info.items()}
-        return respond(await asyncio.to_thread(work, Call(ids, request.query, body)))
+        call, threads = Call(ids, request.query, body), READERS if method == "GET" else None
+        return respond(await asyncio.get_running_loop().run_in_executor(threads, work, call))
 
+    # Every {name} in a path is a number that fits SQLite's integers.
     return web.route(method, path.replace("}", ":[0-9]{1,18}}"), handle)
 
 
