@@ -20,13 +20,15 @@ from pathlib import Path
 import numpy as np
 
 from edge_ffcac import Home, Listener
-from edge_ffcac.evaluation.scenes.run import Detection, Scene, detect, enrolled, match, read_scene, score
+from edge_ffcac.evaluation.scenes.files import Scene, read_scene
+from edge_ffcac.evaluation.scenes.metrics import EventCounts, match, score
+from edge_ffcac.evaluation.scenes.run import detect, enrolled
 from edge_ffcac.runtime.audio.decode import stream_file
 from edge_ffcac.runtime.types import Float32
 from edge_ffcac.synthesis.sounds import coloured_noise
 
 RATE = 16_000
-Results = Iterator[tuple[str, Detection]]
+Results = Iterator[tuple[str, EventCounts]]
 
 
 def read(path: Path) -> Float32:
@@ -35,7 +37,7 @@ def read(path: Path) -> Float32:
 
 def plain(home: Home, scene: Scene) -> Results:
     yield "default", detect(home, scene)[0]
-    yield "every window", detect(home, scene, skip=False)[0]
+    yield "every window", detect(home, scene, every_window=True)[0]
 
 
 def corrections(home: Home, scene: Scene) -> Results:
@@ -46,9 +48,9 @@ def corrections(home: Home, scene: Scene) -> Results:
         dataclasses.replace(s, start=s.start - middle, end=s.end - middle) for s in scene.truth if s.start >= middle
     ]
 
-    def second_half(home: Home) -> Detection:
+    def second_half(home: Home) -> EventCounts:
         false = len(match(list(home.listen(idle[1])), []))
-        quiet = Detection(idle_events=false, idle_hours=len(idle[1]) / RATE / 3600)
+        quiet = EventCounts(idle_events=false, idle_hours=len(idle[1]) / RATE / 3600)
         return score(list(home.listen(stream[middle * RATE :])), later) + quiet
 
     yield "before corrections", second_half(home)
@@ -92,7 +94,7 @@ def idle(home: Home, scene: Scene) -> Results:
     }
     for name, minute in minutes.items():
         events = list(home.listen((0.05 * minute()).astype(np.float32) for _ in range(60)))
-        yield name, Detection(idle_events=len(match(events, [])), idle_hours=1)
+        yield name, EventCounts(idle_events=len(match(events, [])), idle_hours=1)
 
 
 def measure(bundle: Path, scene: Scene, parts: list[str], hours: float) -> Results:
@@ -110,7 +112,7 @@ def measure(bundle: Path, scene: Scene, parts: list[str], hours: float) -> Resul
             yield name, detect(home, variant)[0]
 
 
-def show(scene: str, name: str, detection: Detection) -> None:
+def show(scene: str, name: str, detection: EventCounts) -> None:
     row = detection.summary()
     low, high = row.get("false_per_hour_interval", (0, 0))
     print(
@@ -128,13 +130,13 @@ if __name__ == "__main__":
     parser.add_argument("--only", default="plain,alone,no-room,corrections,day,idle")
     parser.add_argument("--hours", type=float, default=24)
     arguments = parser.parse_args()
-    pooled: dict[str, Detection] = {}
+    pooled: dict[str, EventCounts] = {}
     for folder in arguments.scenes:
         for name, detection in measure(
             arguments.bundle, read_scene(folder), arguments.only.split(","), arguments.hours
         ):
             show(folder.name, name, detection)
             kind = "each alone" if name.endswith(" alone") else name
-            pooled[kind] = pooled.get(kind, Detection()) + detection
+            pooled[kind] = pooled.get(kind, EventCounts()) + detection
     for name, detection in pooled.items():
         show("pooled", name, detection)

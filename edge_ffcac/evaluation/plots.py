@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from edge_ffcac.evaluation.report import Report
-from edge_ffcac.evaluation.scenes.metrics import Detection
+from edge_ffcac.evaluation.scenes.metrics import EventCounts
 
 MAX_NAMED_CLASSES = 120  # more names would not be legible
 
@@ -58,7 +58,7 @@ def _confusion(report: Report, classifier: str) -> Figure:
     return figure
 
 
-def plot_tradeoff(curve: Mapping[float, Detection], default: float, path: Path) -> None:
+def plot_tradeoff(curve: Mapping[float, EventCounts], default: float, path: Path) -> None:
     """`curve` holds a scene's counts at each sensitivity."""
     summaries = {level: curve[level].summary() for level in sorted(curve)}
     points = {level: (summary["false_per_hour"], 100 * summary["recall"]) for level, summary in summaries.items()}

@@ -8,7 +8,7 @@ import soundfile
 
 from edge_ffcac import FfcacError
 from edge_ffcac.evaluation.scenes.files import Span, read_labels
-from edge_ffcac.evaluation.scenes.metrics import Detection, score
+from edge_ffcac.evaluation.scenes.metrics import EventCounts, score
 from edge_ffcac.runtime.events import Event
 from support import sounds
 
@@ -38,8 +38,8 @@ def test_evaluating_a_scene(cli, toy_bundle, toy_shots, tmp_path):
 def test_scene_scoring():
     reports = [("dog", 8.4), ("dog", 8.5), ("dog", 11.0), ("cat", 20.5), ("dog", 21.1)]
     events = [Event("start", 1, label, start, None, 1, "", "", start + 1) for label, start in reports]
-    assert score(events, [Span(10, 12, "Dog"), Span(20, 21, "dog")]) == Detection(true=2, found=1, false=4, prompt=1)
-    interval = Detection(idle_events=2, idle_hours=1).summary()["false_per_hour_interval"]
+    assert score(events, [Span(10, 12, "Dog"), Span(20, 21, "dog")]) == EventCounts(true=2, found=1, false=4, prompt=1)
+    interval = EventCounts(idle_events=2, idle_hours=1).summary()["false_per_hour_interval"]
     assert interval == pytest.approx([0.242, 7.225], abs=1e-3)
 
 

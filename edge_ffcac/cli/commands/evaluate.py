@@ -98,13 +98,13 @@ def _evaluate_scene(folder: Path, bundle: Path, backend: str, out: Path | None, 
     from edge_ffcac.evaluation.scenes.run import evaluate_scene
 
     with show_progress() as progress:
-        detection = evaluate_scene(folder, bundle, backend, out, progress)
+        counts = evaluate_scene(folder, bundle, backend, out, progress)
     if json:
-        print_json({"scene": str(folder), **detection.summary()})
+        print_json({"scene": str(folder), **counts.summary()})
     else:
-        print_detection(detection)
+        print_detection(counts)
     if out:
-        say(f"Wrote the detections{' and tradeoff.png' if detection.idle_hours else ''} to {out}.")
+        say(f"Wrote the detections{' and tradeoff.png' if counts.idle_hours else ''} to {out}.")
 
 
 def _installed_bundle(home: Path | None) -> Path:

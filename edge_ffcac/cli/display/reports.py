@@ -7,7 +7,7 @@ from edge_ffcac.cli.display.text import count, print_table
 if TYPE_CHECKING:
     from edge_ffcac.bench.run import Benchmark
     from edge_ffcac.evaluation.report import Report
-    from edge_ffcac.evaluation.scenes.metrics import Detection
+    from edge_ffcac.evaluation.scenes.metrics import EventCounts
 
 
 def print_report(report: "Report") -> None:
@@ -33,8 +33,8 @@ def print_report(report: "Report") -> None:
         print_table(["Step", "Classes", *columns], rows)
 
 
-def print_detection(detection: "Detection") -> None:
-    result = detection.summary()
+def print_detection(counts: "EventCounts") -> None:
+    result = counts.summary()
     print(f"Event F1: {result['f1']:.3f} (found {result['found']} of {result['true']}, and {result['false']} false)")
     print(f"Reported within 1.5 s of the onset: {result['prompt_share']:.0%}")
     if "false_per_hour" in result:

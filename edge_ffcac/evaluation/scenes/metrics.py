@@ -15,8 +15,8 @@ PROMPT_SECONDS = 1.5  # how long after its onset it should have been reported
 
 
 @dataclass(frozen=True)
-class Detection:
-    """Counts, which add up over scenes."""
+class EventCounts:
+    """They add up over scenes."""
 
     true: int = 0
     found: int = 0
@@ -25,8 +25,8 @@ class Detection:
     idle_events: int = 0
     idle_hours: float = 0.0
 
-    def __add__(self, other: "Detection") -> "Detection":
-        return Detection(*(a + b for a, b in zip(dataclasses.astuple(self), dataclasses.astuple(other), strict=True)))
+    def __add__(self, other: "EventCounts") -> "EventCounts":
+        return EventCounts(*(a + b for a, b in zip(dataclasses.astuple(self), dataclasses.astuple(other), strict=True)))
 
     def summary(self) -> dict[str, Any]:
         """With the rates, and the exact Poisson 95% interval of the false events an hour."""
@@ -54,8 +54,8 @@ def match(events: Sequence[Event], truth: Sequence[Span]) -> list[tuple[Event, S
     return pairs
 
 
-def score(events: Sequence[Event], truth: Sequence[Span]) -> Detection:
+def score(events: Sequence[Event], truth: Sequence[Span]) -> EventCounts:
     pairs = match(events, truth)
     delays = [event.reported_at - span.start for event, span in pairs if span]
     prompt = sum(delay <= PROMPT_SECONDS for delay in delays)
-    return Detection(true=len(truth), found=len(delays), false=len(pairs) - len(delays), prompt=prompt)
+    return EventCounts(true=len(truth), found=len(delays), false=len(pairs) - len(delays), prompt=prompt)

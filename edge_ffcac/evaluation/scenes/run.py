@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge_ffcac.evaluation.scenes.files import Scene, read_scene, write_labels
-from edge_ffcac.evaluation.scenes.metrics import Detection, match, score
+from edge_ffcac.evaluation.scenes.metrics import EventCounts, match, score
 from edge_ffcac.runtime.audio.decode import stream_file
 from edge_ffcac.runtime.detection.listener import Listener
 from edge_ffcac.runtime.errors import needs_extra
@@ -21,12 +21,12 @@ SENSITIVITIES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)  # the default, and three st
 class Hearing(NamedTuple):
     """A scene, listened to once."""
 
-    detection: Detection
+    counts: EventCounts
     stream_events: list[Event]
     idle_events: list[Event]
 
 
-def evaluate_scene(folder: Path, bundle: Path, backend: str, out: Path | None, progress: Progress) -> Detection:
+def evaluate_scene(folder: Path, bundle: Path, backend: str, out: Path | None, progress: Progress) -> EventCounts:
     """With `out`, also write the detections as Audacity labels, and plot recall against false events an hour."""
     scene = read_scene(folder)
     if out and scene.idle:
@@ -41,9 +41,9 @@ def evaluate_scene(folder: Path, bundle: Path, backend: str, out: Path | None, p
         if out and scene.idle:
             write_labels(out / "idle-detections.txt", hearing.idle_events)
             default = home.settings().sensitivity
-            curve = {default: hearing.detection} | _sweep(home, scene, set(SENSITIVITIES) - {default}, progress)
+            curve = {default: hearing.counts} | _sweep(home, scene, set(SENSITIVITIES) - {default}, progress)
             plot_tradeoff(curve, default, out / "tradeoff.png")
-    return hearing.detection
+    return hearing.counts
 
 
 @contextmanager
@@ -55,9 +55,9 @@ def enrolled(scene: Scene, bundle: Path, backend: str = "auto", progress: Progre
         yield home
 
 
-def hear(home: Home, path: Path, skip: bool = True) -> tuple[list[Event], float]:
+def hear(home: Home, path: Path, every_window: bool = False) -> tuple[list[Event], float]:
     """The events of a recording, and its hours."""
-    listener = Listener(home, str(path), live=False, every_window=not skip)
+    listener = Listener(home, str(path), live=False, every_window=every_window)
     events, samples = [], 0
     for chunk in stream_file(path, listener.sample_rate):
         events += listener.feed(chunk)
@@ -65,17 +65,17 @@ def hear(home: Home, path: Path, skip: bool = True) -> tuple[list[Event], float]
     return events + listener.finish(), samples / listener.sample_rate / 3600
 
 
-def detect(home: Home, scene: Scene, skip: bool = True) -> Hearing:
-    stream_events, _ = hear(home, scene.stream, skip)
-    idle_events, idle_hours = hear(home, scene.idle, skip) if scene.idle else ([], 0.0)
-    idle = Detection(idle_events=len(match(idle_events, truth=[])), idle_hours=idle_hours)
+def detect(home: Home, scene: Scene, every_window: bool = False) -> Hearing:
+    stream_events, _ = hear(home, scene.stream, every_window)
+    idle_events, idle_hours = hear(home, scene.idle, every_window) if scene.idle else ([], 0.0)
+    idle = EventCounts(idle_events=len(match(idle_events, truth=[])), idle_hours=idle_hours)
     return Hearing(score(stream_events, scene.truth) + idle, stream_events, idle_events)
 
 
-def _sweep(home: Home, scene: Scene, sensitivities: Collection[float], progress: Progress) -> dict[float, Detection]:
+def _sweep(home: Home, scene: Scene, sensitivities: Collection[float], progress: Progress) -> dict[float, EventCounts]:
     curve = {}
     for done, sensitivity in enumerate(sorted(sensitivities)):
         progress("Trying other sensitivities", done, len(sensitivities))
         home.tune(sensitivity=sensitivity)
-        curve[sensitivity] = detect(home, scene).detection
+        curve[sensitivity] = detect(home, scene).counts
     return curve
