@@ -1,14 +1,20 @@
 """MQTT through a real Mosquitto, and the webhook through a real HTTP server."""
 
+import contextlib
 import json
 import re
+import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
+import pytest
+from paho.mqtt import publish
 
 from edge_ffcac.runtime.home import Home
-from support.rig import RATE, until
+from support.rig import RATE, Running, until
 from support.servers import Broker, Camera, Site
+from support.sounds import scene
 
 # From the "MQTT Binary Sensor" page of Home Assistant's documentation.
 SENSOR_KEYS = """
@@ -34,12 +40,17 @@ def sensors(broker):
     return states
 
 
+def configurations(broker):
+    found = [json.loads(text) for topic, text in broker.retained.items() if topic.endswith("/config")]
+    return {config["name"]: config for config in found}
+
+
 def events(broker, device):
     return [json.loads(text) for topic, text in broker.messages if topic == f"edge-ffcac/{device}/events"]
 
 
-def test_home_assistant_sees_a_sensor_for_each_class(program, closing, folder, start, home_path, sounds):
-    broker, camera = closing(Broker(folder, program("mosquitto"))), closing(Camera(sounds.room, speed=3))
+def test_home_assistant_sees_a_sensor_for_each_class(broker, closing, start, home_path, sounds):
+    camera = closing(Camera(sounds.room, speed=3))
     arguments = ["listen", f"rtsp://127.0.0.1:{camera.port}/", "--mqtt", f"mqtt://127.0.0.1:{broker.port}"]
     listen = start(*arguments)
 
@@ -54,18 +65,96 @@ def test_home_assistant_sees_a_sensor_for_each_class(program, closing, folder, s
     camera.mode = "up"
     shows(dog="OFF", siren="OFF")
 
+    before = configurations(broker)
     odd = "#/+ Wauwau 犬"
     with Home(home_path) as home:
         home.rename("dog", odd)
         shows(**{odd: "OFF", "siren": "OFF"})
+        camera.play(sounds.bark)
+        listen.until(lambda: (configurations(broker)[odd]["state_topic"], "ON") in broker.messages)
+        assert configurations(broker)[odd]["unique_id"] == before["dog"]["unique_id"]
         listen.process.kill()  # so it is the last will that speaks
         until(lambda: sensors(broker) == {odd: "unavailable", "siren": "unavailable"})
         home.forget("siren")
     listen = start(*arguments)
     shows(**{odd: "OFF"})
-    listen.until(lambda: not any("siren" in topic for topic in broker.retained))
+    listen.until(lambda: all(topic.endswith("/removed") for topic in broker.retained if "siren" in topic))
     assert listen.stop() == 0
     until(lambda: sensors(broker) == {odd: "unavailable"})
+
+
+@pytest.fixture
+def broker(program, closing, folder):
+    return closing(Broker(folder, program("mosquitto")))
+
+
+@pytest.fixture
+def listen_as_hall(start, broker):
+    return lambda: start("listen", "-", "--live", "--name", "hall", "--mqtt", f"mqtt://127.0.0.1:{broker.port}")
+
+
+def test_a_sensor_keeps_the_unique_id_that_the_first_release_gave_it(broker, folder):
+    files = Path(__file__).parents[1] / "formats/version_1"
+    (home := folder / "released").mkdir()
+    shutil.copyfile(files / "state.db", home / "state.db")
+    shutil.copyfile(files / "bundle.ffcac", home / json.loads((files / "expected.json").read_bytes())["bundle_name"])
+    with Home(home) as released:
+        released.rename("Türklingel 2", "bell")
+        released.rename("phone", "landline")
+        released.rename("mobile", "phone")
+    mqtt = f"mqtt://127.0.0.1:{broker.port}"
+    with contextlib.closing(
+        Running("listen", "-", "--live", "--name", "hall", "--mqtt", mqtt, "--home", home)
+    ) as listen:
+        listen.until(lambda: len(configurations(broker)) == 3)
+    assert {name: config["unique_id"] for name, config in configurations(broker).items()} == {
+        "bell": "edge-ffcac_hall__stdin__turklingel-2_677f9a76",
+        "landline": "edge-ffcac_hall__stdin__phone",
+        "phone": "edge-ffcac_hall__stdin__mobile",
+    }
+
+
+def test_a_removal_is_repeated_when_home_assistant_comes_online(broker, listen_as_hall, home_path):
+    """scripts/check_home_assistant.py shows that the real one then removes the sensor."""
+    siren = "homeassistant/binary_sensor/edge-ffcac_hall/stdin__siren/config"
+
+    def announcements():
+        return [bool(text) for topic, text in broker.messages if topic == siren]
+
+    listen = listen_as_hall()
+    listen.until(lambda: announcements() == [True])
+    with Home(home_path) as home:
+        home.forget("siren")
+    listen.until(lambda: announcements() == [True, False])
+    listen.stop()
+    listen = listen_as_hall()
+    listen.until(lambda: announcements() == [True, False] * 2)
+    publish.single("homeassistant/status", "online", hostname="127.0.0.1", port=broker.port)
+    listen.until(lambda: announcements() == [True, False] * 3)
+    listen.until(lambda: not any("siren" in topic for topic in broker.retained))
+
+
+def test_a_class_that_is_enrolled_again_is_not_removed(broker, listen_as_hall, home_path, sounds):
+    listen = listen_as_hall()
+    listen.until(lambda: "siren" in configurations(broker))
+    with Home(home_path) as home:
+        home.forget("siren")
+        listen.until(lambda: "siren" not in configurations(broker))
+        listen.stop()
+        home.enroll({"siren": sounds.sirens})
+    listen_as_hall().until(lambda: not any(topic.endswith("/removed") for topic in broker.retained))
+    assert "siren" in configurations(broker)
+
+
+def test_sensors_stay_when_the_state_is_deleted(broker, start, closing, home_path, sounds):
+    camera = closing(Camera(sounds.room))
+    listen = start("listen", f"http://127.0.0.1:{camera.port}/", "--json", "--mqtt", f"mqtt://127.0.0.1:{broker.port}")
+    listen.until(lambda: sensors(broker) == {"dog": "OFF", "siren": "OFF"})
+    (home_path / "state.db").unlink()
+    camera.play(scene(6, (4, "dog")))  # in real time, so the listener looks at its home first
+    listen.heard(event="end", label="dog")
+    listen.until(lambda: sensors(broker) == {"dog": "OFF", "siren": "OFF"})
+    assert all(text for topic, text in broker.messages if topic.endswith("/config"))
 
 
 def test_events_wait_for_a_broker_with_tls_and_a_password(program, closing, folder, start, certificate, sounds):

@@ -85,10 +85,6 @@ class Output:
 
     def set_classes(self, classes: Sequence[ClassInfo]) -> None:
         """Called at the start, and then every few seconds."""
-        self.set_labels([info.label for info in classes])
-
-    def set_labels(self, labels: list[str]) -> None:
-        """Called at the start, and then every few seconds."""
 
     def tick(self) -> None:
         """Called about twice a second for as long as the loop turns."""

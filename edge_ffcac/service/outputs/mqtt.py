@@ -5,6 +5,7 @@ import logging
 import ssl
 import sys
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -15,6 +16,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from edge_ffcac.runtime.audio.addresses import public_address
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.events import Event
+from edge_ffcac.runtime.learning.classifier import ClassInfo
 from edge_ffcac.service.config import MqttConfig
 from edge_ffcac.service.outputs.base import CLOSE_SECONDS, Outbox, Output
 from edge_ffcac.service.outputs.device_name import slug
@@ -22,7 +24,7 @@ from edge_ffcac.service.outputs.home_assistant import Topics
 
 logger = logging.getLogger(__name__)
 
-KEEPALIVE_SECONDS = 15
+KEEPALIVE_SECONDS = 15  # the broker sends the last will after one and a half times this
 
 
 class Mqtt(Output):
@@ -34,9 +36,10 @@ class Mqtt(Output):
         self._device, self._topics = device, Topics(config, device)
         self._address = public_address(config.url)
         self._heard = dict.fromkeys(sources, False)
-        self._labels: list[str] | None = None
-        self._on: set[tuple[str, str]] = set()
+        self._classes: Sequence[ClassInfo] | None = None
+        self._open: dict[tuple[str, int], str] = {}  # the label that each open event started with, by source and id
         self._retained: dict[str, str] = {}
+        self._removed: dict[str, str] = {}  # the last configuration of each sensor that Home Assistant may still have
         self._changed = threading.Condition()
         self._connected = self._troubled = self._closing = False
         self._client = _make_client(config, f"edge-ffcac-{slug(device)}")
@@ -49,24 +52,32 @@ class Mqtt(Output):
 
     def send(self, event: Event) -> None:
         self.outbox.put(json.dumps({**event.as_json(), "device": self._device}))
-        sensor, started = (event.source, event.label), event.event == "start"
-        self._on = self._on | {sensor} if started else self._on - {sensor}
-        self._update(self._topics.state(*sensor), "ON" if started else "OFF")
+        key = (event.source, event.id)
+        if event.event == "start":
+            self._open[key] = event.label
+            self._update(self._topics.state(event.source, event.label), "ON")
+        else:
+            self._update(self._topics.state(event.source, self._open.pop(key, event.label)), "OFF")
 
     def source_changed(self, source: str, heard: bool) -> None:
         if source in self._heard:
             self._heard[source] = heard
             self._update(self._topics.availability(source), "online" if heard else "offline")
 
-    def set_labels(self, labels: list[str]) -> None:
-        if labels == self._labels:
+    def set_classes(self, classes: Sequence[ClassInfo]) -> None:
+        if classes == self._classes:
             return
-        first, self._labels = self._labels is None, labels
-        wanted = self._topics.retained(self._heard, labels, self._on)
+        first, self._classes = self._classes is None, classes
+        on = {(source, label) for (source, _), label in self._open.items()}
+        wanted = self._topics.retained(self._heard, classes, on)
         with self._changed:
             before, self._retained = self._retained, wanted
-            gone = {topic: "" for topic in reversed(before) if topic not in wanted}
-            self._retain(gone | {topic: text for topic, text in wanted.items() if before.get(topic) != text})
+            self._retain({topic: text for topic, text in wanted.items() if before.get(topic) != text})
+            for topic in reversed(before):
+                if topic not in wanted:
+                    self._withdraw(topic, before[topic])
+            for sensor in [sensor for sensor in self._removed if self._topics.discovery(sensor) in wanted]:
+                self._drop_removal(sensor)
         if first:  # not before, or every sensor at the broker would look left over
             self._client.loop_start()
 
@@ -101,6 +112,23 @@ class Mqtt(Output):
         for topic, text in messages.items() if self._connected else ():
             self._client.publish(topic, text, retain=True)
 
+    def _withdraw(self, topic: str, text: str) -> None:
+        """Home Assistant may be down and miss this, so a sensor's removal is also noted at the broker."""
+        sensor = self._topics.sensor_in(topic)
+        if topic == self._topics.discovery(sensor):
+            self._removed[sensor] = text
+            self._retain({self._topics.removal(sensor): text})
+        self._retain({topic: ""})
+
+    def _repeat_removal(self, sensor: str) -> None:
+        """Home Assistant removes only a sensor that it has discovered since it started, so it is announced first."""
+        self._client.publish(self._topics.discovery(sensor), self._removed[sensor])
+        self._retain({self._topics.discovery(sensor): ""})
+
+    def _drop_removal(self, sensor: str) -> None:
+        self._removed.pop(sensor, None)
+        self._retain({self._topics.removal(sensor): ""})
+
     def _on_connect(self, client: Client, userdata: Any, flags: Any, reason: Any, properties: Any) -> None:
         if reason.is_failure:
             self._report(f"it refused the connection: {reason}")
@@ -108,10 +136,11 @@ class Mqtt(Output):
         logger.info("MQTT: connected to %s as %s.", self._address, self._device)
         with self._changed:
             self._connected, self._troubled = True, False
+            self._retain({self._topics.removal(sensor): text for sensor, text in self._removed.items()})
             self._retain(self._retained | {self._topics.status: "online"})
             self._changed.notify_all()
         if self._heard:  # a trial on files has no sensors, and must not take away those of the service
-            client.subscribe([(topic, 0) for topic in self._topics.owned])
+            client.subscribe([(topic, 0) for topic in (*self._topics.owned, self._topics.home_assistant_status)])
 
     def _on_connect_fail(self, client: Client, userdata: Any) -> None:
         self._report(str(sys.exc_info()[1]))  # paho calls this while it handles the error, and does not pass it
@@ -124,10 +153,26 @@ class Mqtt(Output):
             self._report("the connection broke")
 
     def _on_message(self, client: Client, userdata: Any, message: MQTTMessage) -> None:
-        """Remove the sensors of classes and sources that went while this device was not connected."""
+        text = message.payload.decode(errors="replace")
         with self._changed:
-            if message.retain and message.payload and message.topic not in self._retained:
-                self._retain({message.topic: ""})
+            if message.topic == self._topics.home_assistant_status:
+                if text == "online" and not message.retain:  # a retained word may be from before it went down
+                    for sensor in list(self._removed):
+                        self._repeat_removal(sensor)
+                        self._drop_removal(sensor)
+            elif message.retain and text and message.topic not in self._retained:
+                self._tidy(message.topic, text)
+
+    def _tidy(self, topic: str, text: str) -> None:
+        """Deal with what was left at the broker: a removal, or a class or source that went while we were away."""
+        sensor = self._topics.sensor_in(topic)
+        if topic != self._topics.removal(sensor):
+            self._withdraw(topic, text)
+        elif self._topics.discovery(sensor) in self._retained:
+            self._drop_removal(sensor)
+        else:  # Home Assistant may have started meanwhile
+            self._removed[sensor] = text
+            self._repeat_removal(sensor)
 
     def _report(self, reason: str) -> None:
         if not self._troubled:
