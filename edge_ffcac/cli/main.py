@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from edge_ffcac.cli.commands import backup, classes, diagnose, enroll, evaluate, events, extractor, listen, train
-from edge_ffcac.cli.options import say
+from edge_ffcac.cli.display.text import say
 from edge_ffcac.runtime.audio.addresses import shown
 from edge_ffcac.runtime.errors import FfcacError
 

@@ -9,11 +9,16 @@ import shutil
 import struct
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
 
-from edge_ffcac.runtime.audio.microphone import microphones
+import numpy as np
+
+from edge_ffcac.runtime.audio.decode import read_clip
+from edge_ffcac.runtime.audio.faults import CLIPPING_ADVICE
+from edge_ffcac.runtime.audio.microphone import check_microphone, microphones
 from edge_ffcac.runtime.embedding.backend import BackendError
 from edge_ffcac.runtime.embedding.choose import best_gpu_backend, expects_gpu
 from edge_ffcac.runtime.embedding.pace import LIGHTER, measure_pace
@@ -21,15 +26,18 @@ from edge_ffcac.runtime.embedding.tensorrt.cuda import BindingsError, Gpu, Tenso
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.home import Home
 from edge_ffcac.runtime.host.board import describe_board, jetson_linux
-from edge_ffcac.runtime.storage.sqlite import transaction
-from edge_ffcac.runtime.storage.state_db import SCHEMA
 from edge_ffcac.runtime.types import Progress
 
 PIP = f"{shlex.quote(sys.executable)} -m pip install"
 UNQUANTISED = "edge-ffcac export --fp32 --out FILE"
-JETPACK_6_1 = (36, 4)
-MIN_FREE_BYTES = 200e6
-PROBE_SECONDS = 120
+FIND_MICROPHONE = 'Plug one in, and look for it with `arecord -l`. If it is there: sudo usermod -aG audio "$USER"'
+JETPACK_6_1 = (36, 4)  # its release of Jetson Linux
+MIN_FREE_BYTES = 200e6  # a second bundle during `install`, the state's journal, and the events' audio
+PROBE_SECONDS = 120  # for a first import from a slow SD card
+
+# Made by: ffmpeg -f lavfi -i sine=440:duration=0.5:sample_rate=48000 -ac 2 -b:a 16k tone.opus
+TONE = Path(__file__).with_name("tone.opus")
+TONE_HERTZ, TONE_RATE = 440, 16_000
 
 
 @dataclass(frozen=True)
@@ -40,20 +48,25 @@ class Finding:
     status: Literal["ok", "note", "problem"] = "ok"  # a note is a choice that the user may have meant
 
 
-def examine(home: Home, backend: str, progress: Progress) -> Iterator[Finding]:
-    """`backend` is the one that `home` was opened with."""
+def examine(home: Home, backend: str, sound_in: Iterable[Finding], progress: Progress) -> Iterator[Finding]:
+    """`backend` is the one that `home` was opened with. `sound_in` is from `try_microphone` or `judge_listening`."""
     yield _board()
     packages = (f"{name} {importlib.metadata.version(name)}" for name in ("edge-ffcac", "numpy"))
     yield Finding("versions", ", ".join([*packages, f"Python {platform.python_version()}"]))
     yield (cpu := _cpu())
-    finding, gpu = _gpu()
-    yield finding
-    yield _microphone()
+    gpu_finding, gpu = _gpu()
+    yield gpu_finding
+    yield _decoder()
+    yield from sound_in
     yield _folder(home)
     if home.path.is_dir() and not os.access(home.path, os.R_OK | os.X_OK):
         return
-    yield (state := _state(home))
-    if state.status == "problem":
+    try:
+        yield from _state(home)
+    except FfcacError as error:
+        aside = shlex.join(["mv", str(home.state_path), f"{home.state_path}.old"])
+        mend = f"To start again: {aside} && edge-ffcac install FILE && edge-ffcac restore BACKUP"
+        yield _problem("state", error, mend)
         return
     yield (bundle := _bundle(home))
     if bundle.status == "problem":
@@ -111,18 +124,51 @@ def _mend_gpu(failure: BackendError) -> str:
     return 'sudo usermod -aG video,render "$USER", then log in again'
 
 
-def _microphone() -> Finding:
+def _decoder() -> Finding:
+    decoder = f"PyAV {importlib.metadata.version('av')}"
+    mend = f"{PIP} --force-reinstall av. If that does not help, please report this."
+    try:
+        samples = read_clip(TONE, TONE_RATE)
+    except Exception as error:  # a release of PyAV that does not suit us can fail in any way
+        return _problem("decoder", f"{decoder} cannot read a file: {error}", mend)
+    hertz = np.abs(np.fft.rfft(samples, TONE_RATE)).argmax()  # padded to a second, so that each bin is a hertz
+    if hertz != TONE_HERTZ:
+        return _problem("decoder", f"{decoder} makes {hertz} Hz of a {TONE_HERTZ} Hz tone", mend)
+    return Finding("decoder", f"{decoder} decodes and resamples")
+
+
+def try_microphone(device: str | None, channel: int | None) -> Iterator[Finding]:
+    """Record a second from the microphone that `listen` would take."""
     if not importlib.util.find_spec("pyaudio"):
         mend = f"sudo apt install portaudio19-dev python3-dev gcc && {PIP} pyaudio"
-        return Finding("microphone", "PyAudio is not installed, so only files and streams are heard", mend, "note")
-    mend = 'Plug one in, and look for it with `arecord -l`. If it is there: sudo usermod -aG audio "$USER"'
+        yield Finding("microphone", "PyAudio is not installed, so only files and streams are heard", mend, "note")
+        return
     try:
-        found = microphones()
+        if device is None and not microphones():
+            yield Finding("microphone", "none is free (another program may hold it)", FIND_MICROPHONE, "note")
+            return
+        check = check_microphone(device, channel)
     except FfcacError as error:
-        return _problem("microphone", error, mend)
-    if not found:
-        return Finding("microphone", "none is free (a running `listen` may hold it)", mend, "note")
-    return Finding("microphone", ", ".join(f"{each.name}{' (default)' * each.default}" for each in found))
+        yield _problem("microphone", error, FIND_MICROPHONE)
+        return
+    if check.problem:
+        yield _problem("microphone", f"{check.name} is {check.problem}", str(check.advice))
+    else:
+        yield Finding("microphone", f"{check.name} records, at {check.level_db:.0f} dB")
+
+
+def judge_listening(statuses: Iterable[Mapping[str, Any]]) -> Iterator[Finding]:
+    """A running `listen` holds its microphones, so its word is taken for them. `statuses` are as its API gives them."""
+    for status in statuses:
+        name = f"{status['origin']}, which `listen` holds,"
+        if status["state"] == "silent":
+            yield _problem("microphone", f"{name} is silent", "Unmute it (see `alsamixer`), or name another device.")
+        elif status["state"] not in ("starting", "heard"):
+            yield _problem("microphone", f"{status['origin']} is not heard: {status['reason']}", FIND_MICROPHONE)
+        elif status.get("warning"):
+            yield _problem("microphone", f"{name} is clipping", CLIPPING_ADVICE)
+        else:
+            yield Finding("microphone", f"{name} is {status['state']}")
 
 
 def _folder(home: Home) -> Finding:
@@ -138,22 +184,15 @@ def _folder(home: Home) -> Finding:
     return Finding("home", f"{home.path}, with {free / 1e9:.1f} GB free")
 
 
-def _state(home: Home) -> Finding:
-    path = home.store.state_path
-    try:
-        classes = home.classes()
-        with transaction(path, SCHEMA) as connection:
-            (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
-        if verdict != "ok":
-            raise FfcacError(f"{path} is damaged. {SCHEMA.remedy}")
-    except FfcacError as error:
-        aside = f"mv {shlex.quote(str(path))} {shlex.quote(f'{path}.old')}"
-        return _problem(
-            "state", error, f"To start again: {aside} && edge-ffcac install FILE && edge-ffcac restore BACKUP"
-        )
-    if not classes:
-        return Finding("state", "nothing is enrolled", "edge-ffcac enroll --label NAME", "note")
-    return Finding("state", f"classes: {len(classes)}, shots: {sum(info.shots for info in classes)}")
+def _state(home: Home) -> Iterator[Finding]:
+    """It raises if the file as a whole cannot be read."""
+    classes, damage = home.classes(), home.check()
+    for sentence in damage:
+        yield _problem("recordings", sentence, "Run that command, and then `edge-ffcac doctor` again.")
+    if classes:
+        yield Finding("state", f"classes: {len(classes)}, shots: {sum(info.shots for info in classes)}")
+    else:
+        yield Finding("state", "nothing is enrolled", "edge-ffcac enroll --label NAME", "note")
 
 
 def _bundle(home: Home) -> Finding:
@@ -174,7 +213,7 @@ def _running(home: Home, gpu: Gpu | None, progress: Progress) -> Iterator[Findin
     bundle = home.bundle
     again = f"edge-ffcac install {shlex.quote(str(bundle.path))} --home {shlex.quote(str(home.path))}"
     try:
-        extractor = home.store.installation(bundle.path.name).extractor(progress, verify=True)
+        extractor = home.extractor_for(home.snapshot(), progress, verify=True)
     except FfcacError as error:
         yield _problem("back end", error, f"{again} --backend cpu" if gpu else UNQUANTISED)
         return

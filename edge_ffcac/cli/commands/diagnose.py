@@ -7,16 +7,8 @@ from typing import Annotated
 import typer
 
 from edge_ffcac.cli.display.reports import print_benchmark
-from edge_ffcac.cli.options import (
-    BackendOption,
-    HomeOption,
-    JsonOption,
-    count,
-    open_home,
-    print_json,
-    say,
-    show_progress,
-)
+from edge_ffcac.cli.display.text import count, print_json, say, show_progress
+from edge_ffcac.cli.options import BackendOption, ChannelOption, DeviceOption, HomeOption, JsonOption, open_home
 
 
 def bench(
@@ -58,12 +50,24 @@ def devices(json: JsonOption = False) -> None:
         )
 
 
-def doctor(backend: BackendOption = "auto", json: JsonOption = False, home: HomeOption = None) -> None:
-    """Check the board, back ends, microphone, bundle and state, and say how to mend each problem."""
-    from edge_ffcac.runtime.doctor import examine
+def doctor(
+    device: DeviceOption = None,
+    channel: ChannelOption = None,
+    backend: BackendOption = "auto",
+    json: JsonOption = False,
+    home: HomeOption = None,
+) -> None:
+    """Try the back ends, decoder, microphone, bundle and stored recordings, and say how to mend each problem."""
+    from edge_ffcac.runtime.doctor import examine, judge_listening, try_microphone
+    from edge_ffcac.service.client.control import Control
 
     with open_home(home, backend) as opened, show_progress() as progress:
-        findings = list(examine(opened, backend, progress))
+        control = Control(opened.path)
+        ask_listener = device is None and channel is None and control.is_served()
+        sources = control.call("GET", "/api/status")["sources"] if ask_listener else []
+        held = [source for source in sources if source["kind"] == "microphone"]
+        sound_in = judge_listening(held) if held else try_microphone(device, channel)
+        findings = list(examine(opened, backend, sound_in, progress))
     for finding in findings:
         if json:
             print_json(vars(finding))
