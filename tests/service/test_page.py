@@ -110,6 +110,14 @@ def test_sign_in_and_upload_under_a_label_that_looks_like_markup(start, page, so
     expect(page.locator("details")).to_have_count(2)
 
 
+def test_steady_clipping_is_shown_beside_the_scores(start, page, sounds):
+    listen = start("listen", "-", "--live", "--port", 0)
+    page.goto(listen.url)
+    listen.feed((30 * sounds.wail[: 10 * RATE]).clip(-1, 1))
+    expect(page.locator("#trouble")).to_contain_text("stdin: its sound is clipping")
+    expect(page.locator("#scores .gauge")).to_have_count(2)
+
+
 def test_another_site_can_neither_read_nor_drive_it(start, closing, page, sounds):
     listen, other = start("listen", "-", "--port", 0), closing(Site(b"<title>Another site</title>"))
     page.goto(other.url)

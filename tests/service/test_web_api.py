@@ -88,6 +88,26 @@ def test_readers_are_answered_while_many_changes_wait_for_another_writer(start, 
     assert listen.get("/api/settings")["sensitivity"] == 0.25
 
 
+def test_an_event_that_is_under_way_follows_its_class(start, sounds):
+    listen = start("listen", "-", "--live", "--json", "--port", 0)
+
+    def change_during_a_wail(times, *request):
+        listen.feed(np.r_[sounds.room[:RATE], sounds.wail[: 3 * RATE]])
+        listen.heard(times)
+        assert listen.request(*request)[0] == 200
+        listen.until(lambda: listen.feed(sounds.room[:RATE]) or len(listen.events(event="end")) == times)
+
+    def kept():
+        return [event["label"] for event in listen.get("/api/events")]
+
+    change_during_a_wail(1, "POST", "/api/classes/rename?label=siren", {"label": "alarm"})
+    listen.until(lambda: kept() == ["alarm"])
+    change_during_a_wail(2, "DELETE", "/api/classes?label=alarm")
+    listen.feed(sounds.bark)
+    listen.until(lambda: "dog" in kept())
+    assert kept() == ["dog"]
+
+
 def test_bad_requests_get_a_sentence_and_change_nothing(start, sounds):
     listen = start("listen", "-", "--port", 0)
     for method, route, body, message in [
