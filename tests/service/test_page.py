@@ -1,6 +1,8 @@
 """The page in real Chromium, at the width of a phone."""
 
 import re
+import threading
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -29,12 +31,29 @@ def page(browser):
     assert errors == []
 
 
+@pytest.fixture
+def listen_live(start, sounds):
+    """A live pipe that stalls is lost, so a trickle of the room keeps it heard however slow the browser is."""
+    listen, over = start("listen", "-", "--live", "--json", "--port", 0), threading.Event()
+
+    def trickle():
+        with suppress(OSError, ValueError):  # the test has stopped it
+            while not over.wait(1):
+                listen.feed(sounds.room[: RATE // 10])
+
+    thread = threading.Thread(target=trickle)
+    thread.start()
+    yield listen
+    over.set()
+    thread.join()
+
+
 def press(page, name):
     page.get_by_role("button", name=name).first.click()
 
 
-def test_teach_hear_and_correct(start, page, sounds):
-    listen = start("listen", "-", "--live", "--json", "--port", 0)
+def test_teach_hear_and_correct(page, listen_live, sounds):
+    listen = listen_live
     listen.feed(sounds.room[: 2 * RATE])
     fetched = []
     page.on("request", lambda request: fetched.append(request.url))
@@ -110,10 +129,9 @@ def test_sign_in_and_upload_under_a_label_that_looks_like_markup(start, page, so
     expect(page.locator("details")).to_have_count(2)
 
 
-def test_steady_clipping_is_shown_beside_the_scores(start, page, sounds):
-    listen = start("listen", "-", "--live", "--port", 0)
-    page.goto(listen.url)
-    listen.feed((30 * sounds.wail[: 10 * RATE]).clip(-1, 1))
+def test_steady_clipping_is_shown_beside_the_scores(page, listen_live, sounds):
+    page.goto(listen_live.url)
+    listen_live.feed((30 * sounds.wail[: 10 * RATE]).clip(-1, 1))
     expect(page.locator("#trouble")).to_contain_text("stdin: its sound is clipping")
     expect(page.locator("#scores .gauge")).to_have_count(2)
 

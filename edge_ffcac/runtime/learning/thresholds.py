@@ -137,9 +137,9 @@ def _report(labelled: LabelledShot, scores: ShotScores, first_stage: Float64) ->
 
 
 def _first_stage_ratio(own: Sequence[ShotReport]) -> float:
-    first_stage = np.mean([report.first_stage_mean for report in own])
-    whole = np.mean([report.fitted_mean for report in own])
-    return float(first_stage / max(whole, 1e-6))
+    first_stage = float(np.mean([report.first_stage_mean for report in own]))
+    whole = float(np.mean([report.fitted_mean for report in own]))
+    return first_stage / max(whole, 1e-6)
 
 
 def _thresholds(classifier: Classifier, by_class: Sequence[Sequence[ShotReport]], background: Background) -> Float32:
