@@ -14,7 +14,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-import edge_ffcac
 from edge_ffcac.runtime.audio import portaudio_child
 from edge_ffcac.runtime.audio.activity import is_silent, level_db
 from edge_ffcac.runtime.audio.addresses import shown
@@ -136,7 +135,8 @@ def _portaudio(task: str, *arguments: str, data: bytes = b"") -> Iterator[int]:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        cwd=Path(edge_ffcac.__file__).parents[1],  # -m imports from the working folder, which must not be the user's
+        # -m imports from the working folder, so that is the one that holds this package, and not the user's.
+        cwd=Path(__file__).parents[__name__.count(".")],
         start_new_session=True,  # Ctrl-C is for the parent
     )
     assert child.stdin and child.stdout
