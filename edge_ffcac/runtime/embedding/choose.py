@@ -41,7 +41,10 @@ def open_backend(
     kind = _kinds(bundle, CPU_GRAPHS)[0]
     backend = open_bundle_on_cpu(bundle, kind)
     if verify:
-        verify_backend(bundle, backend, PRECISIONS[kind])
+        try:
+            verify_backend(bundle, backend, PRECISIONS[kind])
+        except BackendError as error:
+            raise BackendError(f"{error} Export it again with this version of edge-ffcac, or with --fp32.") from error
     return backend
 
 

@@ -11,7 +11,8 @@ from edge_ffcac.runtime.bundle import Bundle
 from edge_ffcac.runtime.embedding.backend import INPUT, OUTPUT, PRECISIONS, BackendError
 from edge_ffcac.runtime.types import Float32
 
-# In ONNX: (uint8[16,16] a, int8[16,16] b) => (int32[16,16] y) { y = MatMulInteger (a, b) }
+# The device has no `onnx` to build this graph with. tests/runtime/embedding/test_cpu.py builds it, and compares.
+# (uint8[16,16] a, int8[16,16] b) => (int32[16,16] y) { y = MatMulInteger (a, b) }
 PROBE = bytes.fromhex(
     "08093a5e0a1a0a01610a0162120179220d4d61744d756c496e74656765723a001201675a130a0161120e0a0c080212080a0208100a02"
     "08105a130a0162120e0a0c080312080a0208100a02081062130a0179120e0a0c080612080a0208100a02081042040a001013"

@@ -1,8 +1,10 @@
 """Windows of audio to embeddings, on any back end."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_ffcac.runtime.embedding.backend import Backend
 from edge_ffcac.runtime.frontend import spectrograms
@@ -10,7 +12,15 @@ from edge_ffcac.runtime.host.parallel import on_every_core
 from edge_ffcac.runtime.manifest import Manifest
 from edge_ffcac.runtime.types import Float32
 
-WINDOWS_PER_TASK = 8
+WINDOWS_PER_TASK = 8  # enough to repay handing them to a thread, and few enough that one shot fills several cores
+
+
+class _Layout(NamedTuple):
+    """The groups of one block's output."""
+
+    starts: NDArray[np.int64]
+    widths: NDArray[np.int64]
+    lengths: Float32  # that each is brought to
 
 
 class Extractor:
@@ -23,7 +33,7 @@ class Extractor:
         self._layouts = []
         for block in manifest.blocks:
             widths, weights = map(np.array, zip(*block.groups, strict=True))
-            self._layouts.append((widths.cumsum() - widths, widths, (weights / total).astype(np.float32)))
+            self._layouts.append(_Layout(widths.cumsum() - widths, widths, (weights / total).astype(np.float32)))
 
     def embed(self, windows: Float32) -> Float32:
         """(windows, window samples) to (windows, width), on every core when there are many."""

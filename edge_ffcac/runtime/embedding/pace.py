@@ -8,7 +8,7 @@ import numpy as np
 
 from edge_ffcac.runtime.embedding.extractor import Extractor
 
-RUNS = 5
+RUNS = 5  # the median then leaves out the slow first run
 LIGHTER = "edge-ffcac export --backbone yamnet --out FILE"
 
 
