@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "tcp", "udp")
 TLS_PORTS = {"https": 443, "rtsps": 322, "rtmps": 443}
+FFMPEG_CHECKS_RTSPS = av.library_versions["libavformat"] >= (62,)  # FFmpeg 8; earlier ones accept any certificate
 CONNECT_SECONDS = 10.0  # a camera on batteries takes several seconds to wake
 CHUNK_SECONDS = 0.1
 LARGEST_DOWNLOAD = 2**29  # cameras announce an endless stream as a file of a gigabyte or more
@@ -120,7 +121,7 @@ def system_authorities() -> str | None:
 
 
 def _check_certificate(url: str, authorities: str | None, timeout: float) -> None:
-    """FFmpeg does not say why it rejects a certificate, and before version 8 it checks none for RTSP."""
+    """FFmpeg does not say why it rejects a certificate, and an old one checks none for RTSP."""
     scheme = url.partition("://")[0]
     if scheme not in TLS_PORTS:
         return
@@ -137,8 +138,11 @@ def _check_certificate(url: str, authorities: str | None, timeout: float) -> Non
             f"its certificate was rejected ({cause}). Check this device's date, add the certificate's authority to "
             "the system's, or give the source verify = false in the configuration"
         ) from None
-    except (OSError, ValueError):
-        pass  # FFmpeg meets the same fault next and names it, unless it goes through a proxy
+    except (OSError, ValueError) as error:
+        if scheme == "rtsps" and not FFMPEG_CHECKS_RTSPS:
+            cause = error if isinstance(error, OSError) else "its port is no number"  # that error quotes the URL
+            raise SourceLost(f"its certificate could not be checked ({cause}). Check its address and port") from None
+        # Otherwise FFmpeg meets the same fault next and names it, unless it goes through a proxy.
 
 
 def _cause(error: av.FFmpegError) -> str:

@@ -107,6 +107,13 @@ def test_a_certificate_is_checked_against_the_systems_authorities(scheme, closin
     assert first_chunk(url).samples.any()
 
 
+def test_where_ffmpeg_checks_no_certificate_a_camera_that_cannot_be_checked_is_refused(closing, monkeypatch):
+    monkeypatch.setattr(stream, "FFMPEG_CHECKS_RTSPS", False)
+    without_tls = closing(Camera(ROOM))
+    with pytest.raises(SourceLost, match="could not be checked"):
+        first_chunk(f"rtsps://localhost:{without_tls.port}/", timeout=0.5)
+
+
 @pytest.mark.parametrize(
     "url",
     [
