@@ -88,7 +88,9 @@ def as_user(number):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can run commands as two other users")
-def test_a_login_user_changes_a_service_that_runs_as_another(program, pulse, start, home_path, sounds, yamnet_bundle):
+def test_a_login_user_changes_a_service_that_runs_as_another(
+    program, pulse, start, home_path, sounds, other_toy_bundle
+):
     program("setpriv")
     service, login = 61001, 61002
     for path in [home_path, *home_path.rglob("*")]:
@@ -111,7 +113,7 @@ def test_a_login_user_changes_a_service_that_runs_as_another(program, pulse, sta
         pulse.play(sounds.roosters[number])
     assert enroll.wait() == 0 and "through the running listener" in enroll.log, enroll.log
     assert typed("forget", "dog", "--yes").wait() == 0
-    assert typed("install", shutil.copy(yamnet_bundle, pulse.folder)).wait() == 0
+    assert typed("install", shutil.copy(other_toy_bundle, pulse.folder)).wait() == 0
     soundfile.write(clip := pulse.folder / "bark.wav", sounds.dogs[0], RATE)
     assert typed("enroll", "--label", "hound", clip).wait() == 0
 

@@ -11,7 +11,7 @@ import numpy as np
 from edge_ffcac.runtime.audio.addresses import is_like_a_url, shown
 from edge_ffcac.runtime.audio.container import decode, open_container, track_problem
 from edge_ffcac.runtime.audio.resample import Chunk, at_rate
-from edge_ffcac.runtime.audio.wav import header_fault
+from edge_ffcac.runtime.audio.wav import RIFF_HEADER_BYTES, header_fault, is_wav
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.types import Float32
 
@@ -118,9 +118,12 @@ def _decode_file(path: Path, channel: int | None, damage: set[str]) -> Iterator[
     options = dict(OPTIONS)
     if path.is_file():  # and not a named pipe, which can be read only once
         with path.open("rb") as file:
-            if file.read(16).startswith(PLAYLIST_STARTS):
-                raise FfcacError(f"{path} is a playlist, not a recording. Give the recordings that it lists.")
-            fault = header_fault(file)
+            start, fault = file.read(RIFF_HEADER_BYTES), header_fault(file)
+        if start.startswith(PLAYLIST_STARTS):
+            raise FfcacError(f"{path} is a playlist, not a recording. Give the recordings that it lists.")
+        if is_wav(start):
+            # FFmpeg would search a megabyte of the samples for a compressed format, which takes longer than decoding.
+            options["max_probe_packets"] = "1"
         if fault == "stale":
             options["ignore_length"] = "1"
         if fault:

@@ -10,12 +10,15 @@ UNKNOWN_SIZE = 0x7FFF0000  # a program that writes to a pipe gives this size or 
 MOST_CHUNKS = 100  # before the samples; real files have a handful
 
 
+def is_wav(riff_header: bytes) -> bool:
+    return riff_header.startswith(b"RIFF") and riff_header.endswith(b"WAVE")
+
+
 def header_fault(file: BinaryIO) -> Literal["stale", "cut"] | None:
     """Stale, as after a power cut, if samples go on past the header's length; cut if they end before it."""
     file_size = file.seek(0, os.SEEK_END)
     file.seek(0)
-    header = file.read(RIFF_HEADER_BYTES)
-    if not (header.startswith(b"RIFF") and header.endswith(b"WAVE")):
+    if not is_wav(file.read(RIFF_HEADER_BYTES)):
         return None
     size = _find_samples(file)
     if size is None or size >= UNKNOWN_SIZE:

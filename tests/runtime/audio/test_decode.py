@@ -4,8 +4,10 @@ import io
 import os
 import subprocess
 import threading
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -106,6 +108,17 @@ def test_any_bytes_after_a_wav_header_can_be_checked(body):
     whole = b"RIFF\0\0\0\0WAVEdata" + len(body).to_bytes(4, "little") + body
     assert header_fault(io.BytesIO(whole)) is None
     assert not body or header_fault(io.BytesIO(whole[:-1])) == "cut"
+
+
+def test_an_empty_packet_is_no_damage(tmp_path, caplog):
+    with av.open(str(tmp_path / "a.nut"), "w") as container:
+        track = container.add_stream("pcm_s16le", RATE, layout="mono")
+        for start, count in ((0, RATE), (RATE, 0), (RATE + 1, RATE)):
+            packet = av.Packet(bytes(2 * count))
+            packet.stream, packet.time_base, packet.pts, packet.dts = track, Fraction(1, RATE), start, start
+            container.mux(packet)
+    assert len(read_clip(tmp_path / "a.nut", RATE)) == 2 * RATE
+    assert caplog.messages == []
 
 
 def test_tags_that_are_not_utf8_do_no_harm(encode):
