@@ -64,10 +64,6 @@ class Home:
         self.sinks.close()
         self._reader.close()
 
-    @property
-    def store(self) -> HomeReader:
-        return self._reader
-
     # The state, and the extractor
 
     def snapshot(self, wait: float = WRITER_WAIT_SECONDS) -> Snapshot:
