@@ -52,7 +52,8 @@ class EventIds:
             if marked:
                 self._marker(max(marked)).rename(marker)
             else:
-                marker.touch(private_mode(self._home))
+                marker.touch()
+                marker.chmod(private_mode(self._home))  # whatever the umask
             sync(self._home)
         self._reserved_until = self._next + IDS_AT_ONCE
 
