@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge_ffcac.cli.display.text import advise, count, play_wav, print_json, print_table, say, show_progress  # noqa: F401
-
 if TYPE_CHECKING:
     from edge_ffcac.runtime.home import Home
 

@@ -17,7 +17,7 @@ from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.home import Home
 from edge_ffcac.service.client.recorders import Plan, Recorder, open_recorder
 
-POLL_SECONDS = 0.1
+POLL_SECONDS = 0.1  # as often as the microphone gives a chunk
 
 
 def enroll_from_microphone(

@@ -50,7 +50,7 @@ def describe(sound: AnySound) -> str:
     return str(given) if isinstance(given, str | os.PathLike) else "recorded sound"
 
 
-def blocks_of(sound: AnySound, sample_rate: int) -> Iterator[Float32]:
+def read_sound(sound: AnySound, sample_rate: int) -> Iterator[Float32]:
     """Mono samples at that rate, in constant memory for a file."""
     given = described(sound)
     if isinstance(given.sound, str | os.PathLike):

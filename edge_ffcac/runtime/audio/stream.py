@@ -140,7 +140,7 @@ def _check_certificate(url: str, authorities: str | None, timeout: float) -> Non
         ) from None
     except (OSError, ValueError) as error:
         if scheme == "rtsps" and not FFMPEG_CHECKS_RTSPS:
-            cause = error if isinstance(error, OSError) else "its port is no number"  # that error quotes the URL
+            cause = str(error) if isinstance(error, OSError) else "its URL is malformed"  # that error quotes it
             raise SourceLost(f"its certificate could not be checked ({cause}). Check its address and port") from None
         # Otherwise FFmpeg meets the same fault next and names it, unless it goes through a proxy.
 

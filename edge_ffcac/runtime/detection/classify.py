@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_ffcac.runtime.audio.activity import is_silent, pieces
-from edge_ffcac.runtime.audio.sound import AnySound, blocks_of
+from edge_ffcac.runtime.audio.sound import AnySound, read_sound
 from edge_ffcac.runtime.embedding.clips import embed_clip
 from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.errors import FfcacError
@@ -28,7 +28,7 @@ def embed_sound(extractor: Extractor, sound: AnySound) -> Float32:
     """(stretches, width). A clip is one stretch, and silence embeds as zero."""
     manifest = extractor.manifest
     length = max(STRETCH_SECONDS * manifest.sample_rate, 2 * manifest.window_samples)
-    stretches = pieces(blocks_of(sound, manifest.sample_rate), length, manifest.window_samples)
+    stretches = pieces(read_sound(sound, manifest.sample_rate), length, manifest.window_samples)
     return np.stack(
         [np.zeros(manifest.width, np.float32) if is_silent(s) else embed_clip(extractor, s) for s in stretches]
     )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from edge_ffcac.runtime.audio.activity import MAX_SHOT_SECONDS, activity, is_silent, pieces, trim
 from edge_ffcac.runtime.audio.decode import SHORTEST_SECONDS, find_audio
 from edge_ffcac.runtime.audio.flac import Recording
-from edge_ffcac.runtime.audio.sound import AnySound, Sound, blocks_of, describe, described, is_one_sound
+from edge_ffcac.runtime.audio.sound import AnySound, Sound, describe, described, is_one_sound, read_sound
 from edge_ffcac.runtime.enrollment.edit import Edit
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.labels import clean_label
@@ -50,7 +50,7 @@ def add_items(edit: Edit, items: Sequence[Item]) -> None:
 
 def shot_samples(sound: AnySound, sample_rate: int) -> Float32:
     """The strongest stretch of sound, wherever it is, in constant memory."""
-    stretches = pieces(blocks_of(sound, sample_rate), SEARCH_SECONDS * sample_rate, MAX_SHOT_SECONDS * sample_rate)
+    stretches = pieces(read_sound(sound, sample_rate), SEARCH_SECONDS * sample_rate, MAX_SHOT_SECONDS * sample_rate)
     trimmed = (trim(stretch, sample_rate) for stretch in stretches)
     samples = max(trimmed, key=lambda samples: float(activity(samples, sample_rate).sum()))
     if is_silent(samples):
@@ -63,7 +63,7 @@ def shot_samples(sound: AnySound, sample_rate: int) -> Float32:
 def room_recordings(sound: AnySound, sample_rate: int) -> Iterator[Recording]:
     """Background in short stretches, without those that are digital silence."""
     silent = True
-    for stretch in pieces(blocks_of(sound, sample_rate), ROOM_SECONDS * sample_rate):
+    for stretch in pieces(read_sound(sound, sample_rate), ROOM_SECONDS * sample_rate):
         if not is_silent(stretch):
             silent = False
             yield Recording.of(stretch, sample_rate)

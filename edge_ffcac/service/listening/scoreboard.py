@@ -7,8 +7,8 @@ from typing import Any
 
 from edge_ffcac.runtime.events import Event
 
-NEAR_SHARE = 0.6  # of the threshold
-HOLD_SECONDS = 10.0
+NEAR_MISS_RATIO = 0.6  # of the threshold; unrelated sounds seldom score more
+SHOW_SECONDS = 10.0  # time to walk back from making the sound
 FADE_SECONDS = 2.0  # the tail of an event is no near miss
 
 
@@ -27,10 +27,10 @@ class Scoreboard:
         now = time.monotonic()
         for label, threshold in thresholds.items():
             score = scores.get(label, 0.0)
-            if score < NEAR_SHARE * threshold or label in self._active:
+            if score < NEAR_MISS_RATIO * threshold or label in self._active:
                 continue
             if now > self._ended_at.get(label, 0.0) + FADE_SECONDS and score > (self._near_miss(label) or 0.0):
-                self._near[label] = (score, now + HOLD_SECONDS)
+                self._near[label] = (score, now + SHOW_SECONDS)
 
     def count(self, event: Event) -> None:
         self._near.pop(event.label, None)
@@ -45,7 +45,7 @@ class Scoreboard:
         """The classes that are nearest to an event, in order of label so that rows keep their places."""
         scores, thresholds = self._latest
 
-        def nearness(label: str) -> tuple[bool, float]:
+        def rank(label: str) -> tuple[bool, float]:
             return label in self._active, max(scores.get(label, 0.0), self._near_miss(label) or 0.0) - thresholds[label]
 
         return [
@@ -56,7 +56,7 @@ class Scoreboard:
                 "active": label in self._active,
                 "near_miss": self._near_miss(label),
             }
-            for label in sorted(sorted(thresholds, key=nearness, reverse=True)[:limit], key=str.casefold)
+            for label in sorted(sorted(thresholds, key=rank, reverse=True)[:limit], key=str.casefold)
         ]
 
     def _near_miss(self, label: str) -> float | None:

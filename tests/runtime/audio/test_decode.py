@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_ffcac.runtime.audio.decode import file_chunks, find_audio, find_classes, read_clip
-from edge_ffcac.runtime.audio.sound import blocks_of, described
+from edge_ffcac.runtime.audio.sound import described, read_sound
 from edge_ffcac.runtime.audio.wav import header_fault
 from edge_ffcac.runtime.errors import FfcacError
 
@@ -183,7 +183,7 @@ def test_an_array_at_its_own_rate_gives_the_samples_of_its_file(tmp_path, rate):
     expected = read_clip(tmp_path / "a.wav", RATE)
     assert pitch(expected) == 1000
     for array in (pcm, pcm / 32768, pcm[:, None], np.c_[0 * pcm, pcm]):
-        assert np.array_equal(next(blocks_of(described(array, rate), RATE)), expected)
+        assert np.array_equal(next(read_sound(described(array, rate), RATE)), expected)
 
 
 @pytest.mark.parametrize(
@@ -199,4 +199,4 @@ def test_an_array_at_its_own_rate_gives_the_samples_of_its_file(tmp_path, rate):
 )
 def test_a_bad_array_is_named(sound, message):
     with pytest.raises(FfcacError, match=message):
-        blocks_of(sound, RATE)
+        read_sound(sound, RATE)

@@ -107,11 +107,10 @@ def test_a_certificate_is_checked_against_the_systems_authorities(scheme, closin
     assert first_chunk(url).samples.any()
 
 
-def test_where_ffmpeg_checks_no_certificate_a_camera_that_cannot_be_checked_is_refused(closing, monkeypatch):
+def test_where_ffmpeg_checks_no_certificate_a_camera_that_cannot_be_checked_is_refused(monkeypatch):
     monkeypatch.setattr(stream, "FFMPEG_CHECKS_RTSPS", False)
-    without_tls = closing(Camera(ROOM))
-    with pytest.raises(SourceLost, match="could not be checked"):
-        first_chunk(f"rtsps://localhost:{without_tls.port}/", timeout=0.5)
+    with socket.create_server(("127.0.0.1", 0)) as hung, pytest.raises(SourceLost, match="could not be checked"):
+        first_chunk(f"rtsps://127.0.0.1:{hung.getsockname()[1]}/", timeout=0.5)
 
 
 @pytest.mark.parametrize(
