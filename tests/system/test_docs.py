@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 import soundfile
 
+from support import sounds
+
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -21,12 +23,13 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
-def test_the_python_examples_run(yamnet_bundle, shots, stream, tmp_path, monkeypatch, capsys):
+def test_the_python_examples_run(toy_bundle, toy_shots, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    shutil.copy(yamnet_bundle, "extractor.ffcac")
-    shutil.copytree(shots["dog"][0].parent, "barks")
-    for name, samples in {"room": stream[:8000], "clip": stream[51 * 16000 : 54 * 16000], "garden": stream}.items():
-        soundfile.write(f"{name}.wav", samples, 16000)
+    shutil.copy(toy_bundle, "extractor.ffcac")
+    shutil.copytree(toy_shots["dog"][0].parent, "barks")
+    recordings = {"room": sounds.room(10), "clip": sounds.take("dog", 5), "garden": sounds.scene(10, (5.3, "dog"))}
+    for name, samples in recordings.items():
+        soundfile.write(f"{name}.wav", samples, sounds.RATE)
     for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL):
         exec(example, {})
     assert re.search(r"^dog \{.*^start dog 5", capsys.readouterr().out, re.MULTILINE | re.DOTALL)

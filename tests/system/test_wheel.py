@@ -24,7 +24,7 @@ from support.servers import Broker
 ROOT = Path(__file__).parents[2]
 PYTHONS = Path(sys.prefix, "pythons")
 SOURCE = ["pyproject.toml", "README.md", "LICENSE"]
-MOST_MEGABYTES = 310  # that the base install adds to an environment; compiled, it stays under 350
+MOST_MEGABYTES = 300  # that the base install adds to an environment; compiled, it stays under 350
 
 
 class Installed:
