@@ -61,7 +61,8 @@ def transaction(
         _create(path)
     address = f"{path.absolute().as_uri()}?mode=rw" if path.exists() else ":memory:"
     try:
-        with closing(sqlite3.connect(address, min(wait, RETRY_SECONDS), isolation_level=None, uri=True)) as connection:
+        connection = sqlite3.connect(address, timeout=min(wait, RETRY_SECONDS), isolation_level=None, uri=True)
+        with closing(connection):
             is_new = _begin(connection, path, schema, journal if write else None, wait)
             try:
                 if is_new and not write:
