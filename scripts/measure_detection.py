@@ -1,4 +1,4 @@
-"""Measure detection on scenes, at default settings. docs/detection.md gives the results.
+"""Measure detection on scenes, at default settings. docs/results.md gives the results.
 
     python scripts/measure_detection.py BUNDLE SCENE... [--only plain,alone,no-room,corrections,day,idle]
 

@@ -1,4 +1,4 @@
-"""Make the tables of docs/papers.md, through the command line. What is already in OUT is not done again.
+"""Make the papers' tables in docs/results.md, through the command line. What is already in OUT is not done again.
 
     python scripts/measure_papers.py SETS OUT --weights DIR --default-bundle FILE
 
