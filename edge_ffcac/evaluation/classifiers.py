@@ -38,7 +38,7 @@ class Device:
     def learn(self, session: Sequence[ClassSplit]) -> ScoreFunction:
         for split in session:
             self.labels.append(split.label)
-            for rows in class_rows(self.embeddings.shots(split.shots)):
+            for rows in class_rows(self.embeddings.shots(split.shots), self.embeddings.extractor.manifest.recipe):
                 self.learner.add(split.label, rows)
         classifier = self.learner.fit()
         order = [classifier.labels.index(label) for label in self.labels]

@@ -28,7 +28,7 @@ def identify(manifest: Manifest, weights: Sequence[Iterable[ArrayLike]]) -> str:
 def _recipe_text(recipe: Recipe) -> str:
     return (
         f"Recipe(whole_clips={recipe.whole_clips}, augment={recipe.augment}, background={recipe.background}, "
-        f"unit_length={recipe.unit_length}, score='{recipe.score}')"
+        f"unit_length={recipe.unit_length}, score='{recipe.score}'{', real_life' * recipe.real_life})"
     )
 
 

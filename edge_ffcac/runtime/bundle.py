@@ -19,7 +19,7 @@ from edge_ffcac.runtime.host.files import replace_durably
 from edge_ffcac.runtime.manifest import BlockSpec, Group, Manifest, Recipe
 from edge_ffcac.runtime.types import Float32
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # it adds the recipe's `real_life`. A bundle without that is written as format 1
 MAX_MANIFEST_BYTES = 1 << 22
 MAX_WINDOW_SECONDS = 30
 MAX_WIDTH = 4096  # G has the square of this many values, which is 134 MB
@@ -29,7 +29,7 @@ DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, Runtim
 
 REFERENCE_WINDOWS = "reference/windows"  # (n, window samples), for checking a back end
 REFERENCE_EMBEDDINGS = "reference/embeddings"  # (n, width), from torch in FP32
-BACKGROUND = "background"  # (n, width), embeddings of the calibration sound
+BACKGROUND = "background"  # (n, width), embeddings of sound that is no class: the built-in background
 
 
 class Bundle:
@@ -92,7 +92,9 @@ def write_bundle(
             members |= {f"views/{index}/{position}/{key}": view.pop(key) for key in VIEW_ARRAYS}
         blocks.append({"name": block.name, "groups": block.groups, "views": views})
     document = {field.name: getattr(manifest, field.name) for field in dataclasses.fields(manifest)}
-    document |= {"format": FORMAT_VERSION, "graphs": list(graphs), "blocks": blocks, "recipe": vars(manifest.recipe)}
+    recipe = {key: value for key, value in vars(manifest.recipe).items() if key != "real_life" or value}
+    version = FORMAT_VERSION if manifest.recipe.real_life else 1
+    document |= {"format": version, "graphs": list(graphs), "blocks": blocks, "recipe": recipe}
     with replace_durably(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr("manifest.json", json.dumps(document, indent=1))
         for kind, models in graphs.items():

@@ -62,4 +62,5 @@ def test_every_field_of_a_view_counts(field):
 
 @pytest.mark.parametrize("field", [field.name for field in dataclasses.fields(Recipe)])
 def test_every_field_of_a_recipe_counts(field):
-    assert identity(recipe=dataclasses.replace(PAPER_RECIPE, **{field: getattr(Recipe(), field)})) != identity()
+    other = "ridge" if field == "score" else not getattr(PAPER_RECIPE, field)
+    assert identity(recipe=dataclasses.replace(PAPER_RECIPE, **{field: other})) != identity()

@@ -17,10 +17,10 @@ from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.host.parallel import on_every_core
 from edge_ffcac.runtime.learning.augment import ShotRows, class_rows, embed_room, embed_shot
 from edge_ffcac.runtime.learning.background import Background, RowBatches
-from edge_ffcac.runtime.learning.fit import Classes, Solution, add_learned_room, add_shot, solve
+from edge_ffcac.runtime.learning.fit import add_shot, solve
 from edge_ffcac.runtime.learning.ridge import Ridge
 from edge_ffcac.runtime.learning.thresholds import assess
-from edge_ffcac.runtime.manifest import Manifest
+from edge_ffcac.runtime.manifest import Manifest, Recipe
 from edge_ffcac.runtime.storage import derived
 from edge_ffcac.runtime.storage.derived import RowsKey, SumKey, SummedShot
 from edge_ffcac.runtime.storage.state_db import Clip, State
@@ -55,14 +55,15 @@ def rebuild(state: State, bundle: Bundle, get_extractor: Callable[[], Extractor]
     manifest, clips = bundle.manifest, state.clips()
     embedded = _embed(state, clips, manifest.identity, get_extractor, progress)
     usable = [clip for clip in clips if clip in embedded]
-    if shots := _shots_by_class(usable, embedded):
+    if shots := _shots_by_class(usable, embedded, manifest.recipe):
         progress("Solving", 0, 0)
         classes = {key: list(own.values()) for key, own in shots.items()}
         shot_ids = [shot_id for own in shots.values() for shot_id in own]
         background = _background(state, bundle, usable, embedded)
         key = _sum_key(bundle, usable, embedded, shots)
         ridge = _sum(state, manifest, key, background, shots)
-        solution = _solve(state, manifest, ridge, classes)
+        learned = derived.load_learned_room(state, manifest.identity)
+        solution = solve(manifest, ridge, classes, background.built_in, learned)
         assessment = assess(manifest, solution, classes, shot_ids, background)
         derived.save_model(state, solution.classifier(), assessment)
     else:
@@ -120,7 +121,7 @@ def _rows_keys(clips: Sequence[Clip], identity: str) -> dict[int, RowsKey]:
     return keys
 
 
-def _shots_by_class(clips: Sequence[Clip], embedded: Embedded) -> dict[str, dict[int, ShotRows]]:
+def _shots_by_class(clips: Sequence[Clip], embedded: Embedded, recipe: Recipe) -> dict[str, dict[int, ShotRows]]:
     """For each class's key, its shots as they enter the ridge, by id."""
     members: dict[str, list[Clip]] = {}
     for clip in clips:
@@ -128,7 +129,7 @@ def _shots_by_class(clips: Sequence[Clip], embedded: Embedded) -> dict[str, dict
             members.setdefault(str(clip.key), []).append(clip)
     shots = {}
     for key, own in members.items():
-        rows = class_rows([embedded.rows[clip] for clip in own])
+        rows = class_rows([embedded.rows[clip] for clip in own], recipe)
         shots[key] = {clip.id: shot for clip, shot in zip(own, rows, strict=True)}
     return shots
 
@@ -175,10 +176,3 @@ def _sum(
     if summed != key.shots.keys():
         derived.save_sum(state, key, ridge)
     return ridge
-
-
-def _solve(state: State, manifest: Manifest, ridge: Ridge, classes: Classes) -> Solution:
-    """The learned room is left out of the stored G, since the classes decide which of its windows count."""
-    solution = solve(manifest, ridge, classes)
-    learned = derived.load_learned_room(state, manifest.identity)
-    return solution if learned is None else add_learned_room(ridge, solution, learned.astype(np.float32))

@@ -1,4 +1,4 @@
-"""The rows that one recording adds to the ridge. A shot gives its windows, copies in noise, and transposed copies."""
+"""The rows that one recording adds to the ridge. A shot gives its windows, and noisy, far and transposed copies."""
 
 import hashlib
 from collections.abc import Sequence
@@ -9,18 +9,21 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from edge_ffcac.runtime.audio.acoustics import room_response, transmit
 from edge_ffcac.runtime.audio.activity import STEPS_PER_SECOND, activity, is_silent
 from edge_ffcac.runtime.audio.flac import to_pcm
 from edge_ffcac.runtime.audio.resample import Resampler
 from edge_ffcac.runtime.embedding.clips import clip_windows
 from edge_ffcac.runtime.embedding.extractor import Extractor
-from edge_ffcac.runtime.manifest import Manifest
+from edge_ffcac.runtime.manifest import Manifest, Recipe
 from edge_ffcac.runtime.types import Float32, Float64
 
 # Rows are stored. A change to what they hold needs a new `DERIVATION_VERSION` in storage/derived.py.
-MIXED_WINDOWS = 10  # each costs one run of the extractor
+MIXED_WINDOWS, FAR_WINDOWS = 10, 8  # each costs one run of the extractor
 MIXED_SHARE = 0.5  # of a shot's weight: a listener hears it in the room as often as clean
-SNR_RANGE_DB = (3, 27)  # from just above the room to nearly clean
+NEAR_SNR_DB = (3, 27)  # from just above the room to nearly clean
+FAR_SNR_DB = (4, 20)  # a far sound is seldom far above the room
+ECHO_SECONDS = 0.4  # sound from this long before a window is still heard in it
 LEAST_HELD_RATIO = 0.15  # of the fullest window; one that holds less of the sound would teach that the room is it
 NOISE_SLOPES = (-1.2, 0)  # of amplitude against frequency: from a little darker than brown noise, to white
 NOISE_FLAT_BELOW = 0.005  # of the sample rate, or rumble would take all the power
@@ -73,11 +76,15 @@ def embed_shot(extractor: Extractor, samples: Float32, rooms: Sequence[Float32] 
     pcm, _ = to_pcm(samples)
     rng = np.random.default_rng(list(hashlib.sha256(pcm.tobytes()).digest()))
     centred = samples - samples.mean()
-    mixed = _mix(manifest, centred, power, rooms, rng)
+    level = np.sqrt(power[power > 0].mean())
+    mixed = [_over_room(_catch(manifest, centred, power, MIXED_WINDOWS, rng), level, NEAR_SNR_DB, rooms, rng)]
+    if manifest.recipe.real_life:
+        mixed.append(_over_room(_from_afar(manifest, centred, power, rng), level, FAR_SNR_DB, rooms, rng))
     transposed = [_transpose(manifest, centred, stretch) for stretch in STRETCHES]
-    embedded = extractor.embed(np.concatenate([plain, mixed, *transposed])).astype(np.float16)
+    embedded = extractor.embed(np.concatenate([plain, *mixed, *transposed])).astype(np.float16)
 
-    mixed_weights = np.full(MIXED_WINDOWS, MIXED_SHARE / MIXED_WINDOWS)
+    copies = _mixed_count(manifest.recipe)
+    mixed_weights = np.full(copies, MIXED_SHARE / copies)
     weights = np.concatenate([plain_weights * (1 - MIXED_SHARE), mixed_weights]).astype(np.float32)
     return ShotRows(embedded[: len(weights)], weights, _timing(power), transposed=embedded[len(weights) :])
 
@@ -92,7 +99,7 @@ def embed_room(extractor: Extractor, samples: Float32) -> ShotRows:
     return ShotRows(rows, np.ones(len(rows), np.float32))
 
 
-def class_rows(shots: Sequence[ShotRows]) -> list[ShotRows]:
+def class_rows(shots: Sequence[ShotRows], recipe: Recipe) -> list[ShotRows]:
     """One class's shots as they are enrolled. Those of a paper's recipe, which have no copies, stay as they are.
 
     Transposed copies are used only if the shots show that pitch varies, as it does for an instrument or a bark. For
@@ -100,7 +107,7 @@ def class_rows(shots: Sequence[ShotRows]) -> list[ShotRows]:
     """
     if not all(len(shot.transposed) for shot in shots):
         return list(shots)
-    if len(shots) > 1 and _pitch_varies(shots[:MOST_COMPARED]):
+    if len(shots) > 1 and _pitch_varies(shots[:MOST_COMPARED], recipe):
         shots = [_with_transposed(shot) for shot in shots]
     return [replace(shot, share=min(1, CLASS_WEIGHT / len(shots))) for shot in shots]
 
@@ -111,8 +118,12 @@ def _with_transposed(shot: ShotRows) -> ShotRows:
     return ShotRows(np.concatenate([shot.rows, shot.transposed]), weights, shot.timing)
 
 
-def _pitch_varies(shots: Sequence[ShotRows]) -> bool:
-    unmixed = slice(None, -MIXED_WINDOWS)
+def _mixed_count(recipe: Recipe) -> int:
+    return MIXED_WINDOWS + (FAR_WINDOWS if recipe.real_life else 0)
+
+
+def _pitch_varies(shots: Sequence[ShotRows], recipe: Recipe) -> bool:
+    unmixed = slice(None, -_mixed_count(recipe))
     plain = _unit(np.array([shot.weights[unmixed] @ shot.rows[unmixed].astype(np.float32) for shot in shots]))
     copies = np.array([shot.transposed for shot in shots], np.float32)
     stretched = _unit(copies.reshape(len(shots), len(STRETCHES), len(PLACES), -1).sum(axis=2))
@@ -141,23 +152,34 @@ def _timing(power: Float32) -> Timing:
     return Timing(*seconds.tolist())
 
 
-def _mix(manifest: Manifest, samples: Float32, power: Float32, rooms: Sequence[Float32], rng: Generator) -> Float32:
-    """Windows that a listener might catch, each drawn by how much of the sound it holds, over the room."""
+def _catch(manifest: Manifest, samples: Float32, power: Float32, count: int, rng: Generator, lead: int = 0) -> Float32:
+    """Windows that a listener might catch, each drawn by how much of the sound it holds, after `lead` more samples."""
     size, step = manifest.window_samples, manifest.sample_rate // STEPS_PER_SECOND
     held = np.convolve(power / power.max(), np.ones(size // step))  # by the window that ends at each step
     cumulative = np.where(held > LEAST_HELD_RATIO * held.max(), held, 0).cumsum()
-    strata = (np.arange(MIXED_WINDOWS) + rng.random(MIXED_WINDOWS)) / MIXED_WINDOWS
+    strata = (np.arange(count) + rng.random(count)) / count
     starts = np.searchsorted(cumulative, strata * cumulative[-1], "right") * step
-    snrs = rng.permutation(np.linspace(*SNR_RANGE_DB, MIXED_WINDOWS))
+    padded = np.pad(samples, (lead + (size // step - 1) * step, size + step))
+    return np.stack([padded[start : start + lead + size] for start in starts])
 
-    padded = np.pad(samples, ((size // step - 1) * step, size + step))
-    level = np.sqrt(power[power > 0].mean())
-    windows = np.empty((MIXED_WINDOWS, size), np.float32)
-    for window, start, snr in zip(windows, starts, snrs, strict=True):
-        room = _window_of_room(rooms, size, rng) if rooms else _noise(size, rng)
-        gain = level * 10 ** (-snr / 20) / max(room.std(), 1e-9)
-        window[:] = padded[start : start + size] + room * gain
-    return windows
+
+def _from_afar(manifest: Manifest, samples: Float32, power: Float32, rng: Generator) -> Float32:
+    """Such windows, each through a room and a microphone of its own."""
+    rate = manifest.sample_rate
+    lead = round(ECHO_SECONDS * rate)
+    stretches = _catch(manifest, samples, power, FAR_WINDOWS, rng, lead)
+    return np.stack([transmit(each, room_response(rate, rng), rate, rng)[lead : len(each)] for each in stretches])
+
+
+def _over_room(
+    windows: Float32, level: float, snr_range: tuple[int, int], rooms: Sequence[Float32], rng: Generator
+) -> Float32:
+    """`level` is that of the sound while it lasts."""
+    mixed = windows.copy()
+    for window, snr in zip(mixed, rng.permutation(np.linspace(*snr_range, len(windows))), strict=True):
+        room = _window_of_room(rooms, len(window), rng) if rooms else _noise(len(window), rng)
+        window += room * (level * 10 ** (-snr / 20) / max(room.std(), 1e-9))
+    return mixed
 
 
 def _window_of_room(rooms: Sequence[Float32], size: int, rng: Generator) -> Float32:

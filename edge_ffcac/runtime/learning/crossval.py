@@ -53,9 +53,9 @@ def leave_one_out(factor: Float64, weights: Float64, shots: Sequence[LabelledSho
 
 
 def search_penalty(
-    ridge: Ridge, targets: Float64, profile: Float64, shots: Sequence[LabelledShot]
+    ridge: Ridge, targets: Float64, profile: Float64, shots: Sequence[LabelledShot], least: float
 ) -> tuple[float, Float64]:
-    """The lambda with the least held-out squared error, and the factor of G + lambda x `profile`.
+    """The lambda from `least` up with the lowest held-out squared error, and the factor of G + lambda x `profile`.
 
     It walks downhill from the middle of the grid, because each step costs a factorisation.
     """
@@ -68,7 +68,7 @@ def search_penalty(
     least_error, best_factor = attempt(middle)
     directions = (-1, 1) if targets.shape[1] >= CLASSES_TO_LOOSEN else (1,)
     for step in directions if shots else ():
-        while 0 <= best + step < len(PENALTIES):
+        while 0 <= best + step < len(PENALTIES) and PENALTIES[best + step] >= least:
             error, factor = attempt(best + step)
             if error >= least_error:
                 break

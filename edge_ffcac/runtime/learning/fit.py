@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_ffcac.runtime.learning.augment import ShotRows
-from edge_ffcac.runtime.learning.background import LEARNED, Background
+from edge_ffcac.runtime.learning.background import BUILT_IN, LEARNED, Background
 from edge_ffcac.runtime.learning.classifier import Classifier
 from edge_ffcac.runtime.learning.crossval import LabelledShot, relevance, search_penalty
 from edge_ffcac.runtime.learning.ridge import Ridge, cholesky_solve
@@ -19,7 +20,12 @@ SAMPLED_CLASSES = 50
 SAMPLED_SHOTS_EACH = 8
 PENALTY_SHOTS = 30  # of that sample, since they are scored again for each lambda
 
+# Shots that were made in one sitting share a backdrop and a distance, so holding one out favours a lambda that learns
+# those too. This bound is divided by the number of classes, since many classes need the detail to be told apart.
+LEAST_PENALTY = 0.5
+
 LEARNED_SCORE_LIMIT = 0.25  # a learned window that scores more is, or has become, too like a class to be room
+BUILT_IN_SCORE_LIMIT = 0.45  # about a threshold: below it lie the look-alikes that a class most needs to learn from
 
 Classes = Mapping[str, Sequence[ShotRows]]
 """Each class's shots, in the order of the classifier's columns."""
@@ -33,6 +39,7 @@ class Solution:
     profile: Float64  # lambda is multiplied by this, for each value of the embedding
     factor: Float64  # the lower Cholesky factor of G + lambda x profile
     cosine: bool
+    strangers: NDArray[np.bool_]  # which rows of the built-in background resemble no class, and so count
 
     @cached_property
     def weights(self) -> Float64:
@@ -52,20 +59,34 @@ def add_shot(ridge: Ridge, label: str, shot: ShotRows) -> None:
     ridge.add(shot.rows, label, shot.weights * shot.share)
 
 
-def solve(manifest: Manifest, ridge: Ridge, classes: Classes) -> Solution:
-    """`ridge` holds the background and every shot of `classes`."""
+def solve(
+    manifest: Manifest, ridge: Ridge, classes: Classes, built_in: Float32, learned: NDArray[np.float16] | None = None
+) -> Solution:
+    """`ridge` holds the background, `built_in` included, and every shot of `classes`. It is left as it is.
+
+    Nobody has vouched that real built-in sound or the `learned` room holds no class. So a first solution says which
+    of their rows resemble one, and the second, with the same lambda, does without those.
+    """
     sample = _validation_sample(classes)
     profile = _penalty_profile(manifest, classes, sample)
     targets = ridge.target_matrix(classes)
-    penalty, factor = search_penalty(ridge, targets, profile, sample[:PENALTY_SHOTS])
-    return Solution(tuple(classes), targets, penalty, profile, factor, cosine=manifest.recipe.score == "cosine")
+    least = LEAST_PENALTY / len(classes) if manifest.recipe.real_life else 0
+    penalty, factor = search_penalty(ridge, targets, profile, sample[:PENALTY_SHOTS], least)
+    cosine = manifest.recipe.score == "cosine"
+    first = Solution(tuple(classes), targets, penalty, profile, factor, cosine, np.ones(len(built_in), bool))
 
-
-def add_learned_room(ridge: Ridge, solution: Solution, rows: Float32) -> Solution:
-    """Add the windows that resemble no class to `ridge`, and solve it again with the same lambda."""
-    rows = rows[solution.classifier().scores(rows).max(axis=1) < LEARNED_SCORE_LIMIT]
-    ridge.add(rows, None, LEARNED.weight_of_each(len(rows)))
-    return replace(solution, factor=ridge.factor(solution.penalty * solution.profile))
+    classifier, strangers = first.classifier(), first.strangers
+    if manifest.recipe.real_life:
+        strangers = classifier.scores(built_in).max(axis=1) < BUILT_IN_SCORE_LIMIT
+    if strangers.all() and learned is None:
+        return first
+    vetted = Ridge(ridge.gram.copy(), {})
+    vetted.remove_background(built_in[~strangers], BUILT_IN.weight_of_each(len(built_in)))
+    if learned is not None:
+        room = learned.astype(np.float32)
+        room = room[classifier.scores(room).max(axis=1) < LEARNED_SCORE_LIMIT]
+        vetted.add(room, None, LEARNED.weight_of_each(len(room)))
+    return replace(first, factor=vetted.factor(penalty * profile), strangers=strangers)
 
 
 def _validation_sample(classes: Classes) -> list[LabelledShot]:
@@ -94,7 +115,7 @@ class Learner:
     """The same steps for shots that are all in memory, as an evaluation has them."""
 
     def __init__(self, manifest: Manifest, background: Float32) -> None:
-        self._manifest = manifest
+        self._manifest, self._background = manifest, background
         self._ridge = Background(background).new_ridge(manifest)
         self._classes: dict[str, list[ShotRows]] = {}
 
@@ -103,4 +124,4 @@ class Learner:
         add_shot(self._ridge, label, shot)
 
     def fit(self) -> Classifier:
-        return solve(self._manifest, self._ridge, self._classes).classifier()
+        return solve(self._manifest, self._ridge, self._classes, self._background).classifier()

@@ -41,6 +41,11 @@ class Ridge:
             if sum(map(len, self._gathered)) >= ROWS_AT_ONCE:
                 self._update_gram()
 
+    def remove_background(self, rows: NDArray[np.floating], weight: float) -> None:
+        """Undo `add` with no label."""
+        weighted = rows * np.sqrt(weight, dtype=np.float64)
+        self._gram -= weighted.T @ weighted
+
     def target_matrix(self, labels: Iterable[str]) -> Float64:
         """C: (width, classes), with its columns in that order."""
         return np.stack([self.targets[label] for label in labels], axis=1)

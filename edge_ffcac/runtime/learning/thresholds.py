@@ -13,12 +13,21 @@ from edge_ffcac.runtime.learning.fit import Classes, Solution
 from edge_ffcac.runtime.manifest import Manifest
 from edge_ffcac.runtime.types import Float32, Float64
 
-# A ridge score's threshold is a sum of four terms. Their sizes were chosen on the tuning scenes of mix_scenes.py.
-BASE_THRESHOLD = 0.25
-HELD_OUT_GAIN = 0.15  # a class whose unseen shots score high can afford a higher threshold
-BACKGROUND_GAIN = 0.7  # a class that the background resembles needs one
-FEW_CLASSES_GAIN = 0.16  # with few classes, no other class shows what a real sound of another kind is like
-ENOUGH_CLASSES = 8  # from here on, that last term is zero
+
+@dataclass(frozen=True)
+class ThresholdRule:
+    """A ridge score's threshold is the sum of four terms. Their sizes were chosen on the tuning classes and rooms."""
+
+    base: float
+    held_out: float  # a class whose unseen shots score high can afford a higher threshold
+    background: float  # a class that the background resembles needs one
+    few_classes: float  # with few classes, no other class shows what a real sound of another kind is like
+
+
+WITH_SYNTHESISED_BACKGROUND = ThresholdRule(base=0.25, held_out=0.15, background=0.7, few_classes=0.16)
+# Real strangers are in G already, so a class needs no company, and their scores say less that is new.
+WITH_REAL_BACKGROUND = ThresholdRule(base=0.43, held_out=0.1, background=0.2, few_classes=0)
+ENOUGH_CLASSES = 8  # from here on, the last term is zero
 USUAL_HELD_OUT = 0.4  # stands in for the held-out score of a class with one shot
 
 COSINE_RATIO = 0.7  # of the held-out score, which is all that says how high a cosine can get
@@ -68,7 +77,7 @@ def assess(
     return Assessment(
         first_stage=first_stage.astype(np.float32),
         first_stage_ratios=np.array([_first_stage_ratio(own) for own in by_class], np.float32),
-        thresholds=_thresholds(solution.classifier(), by_class, background),
+        thresholds=_thresholds(manifest, solution, by_class, background),
         min_durations=np.array([min_duration(own) for own in classes.values()], np.float32),
         merge_gaps=np.array([merge_gap(own) for own in classes.values()], np.float32),
         shot_ids=np.array(shot_ids, np.int64),
@@ -142,7 +151,10 @@ def _first_stage_ratio(own: Sequence[ShotReport]) -> float:
     return first_stage / max(whole, 1e-6)
 
 
-def _thresholds(classifier: Classifier, by_class: Sequence[Sequence[ShotReport]], background: Background) -> Float32:
+def _thresholds(
+    manifest: Manifest, solution: Solution, by_class: Sequence[Sequence[ShotReport]], background: Background
+) -> Float32:
+    classifier = solution.classifier()
     one_shot = np.array([len(own) == 1 for own in by_class])
     held_out = np.array([np.mean([report.held_out_mean for report in own]) for own in by_class])
     room = high_scores(classifier, background.room)
@@ -152,12 +164,13 @@ def _thresholds(classifier: Classifier, by_class: Sequence[Sequence[ShotReport]]
         typical = np.where(one_shot, half_fitted, held_out)
         thresholds = np.maximum(COSINE_RATIO * typical, MARGIN * room).clip(LEAST_THRESHOLD)
     else:
-        built_in = high_scores(classifier, RowBatches.of(background.built_in))
+        rule = WITH_REAL_BACKGROUND if manifest.recipe.real_life else WITH_SYNTHESISED_BACKGROUND
+        built_in = high_scores(classifier, RowBatches.of(background.built_in[solution.strangers]))
         thresholds = (
-            BASE_THRESHOLD
-            + HELD_OUT_GAIN * np.where(one_shot, USUAL_HELD_OUT, held_out.clip(0))
-            + BACKGROUND_GAIN * np.maximum(built_in, room)
-            + FEW_CLASSES_GAIN * max(0, 1 / len(by_class) - 1 / ENOUGH_CLASSES)
+            rule.base
+            + rule.held_out * np.where(one_shot, USUAL_HELD_OUT, held_out.clip(0))
+            + rule.background * np.maximum(built_in, room)
+            + rule.few_classes * max(0, 1 / len(by_class) - 1 / ENOUGH_CLASSES)
         )
     for mistake in background.mistakes:  # a sound that the user called wrong must not be reported again
         scores = classifier.scores(mistake.rows.astype(np.float32))

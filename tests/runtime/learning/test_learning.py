@@ -10,7 +10,7 @@ from edge_ffcac.runtime.learning.background import ROOM, Background, RowBatches
 from edge_ffcac.runtime.learning.crossval import PENALTIES, LabelledShot, leave_one_out, relevance
 from edge_ffcac.runtime.learning.fit import Learner
 from edge_ffcac.runtime.learning.ridge import FACTOR_BLOCK, Ridge, cholesky_solve, forward_substitute
-from edge_ffcac.runtime.manifest import BlockSpec, Group, Manifest
+from edge_ffcac.runtime.manifest import BlockSpec, Group, Manifest, Recipe
 
 WIDTH = 24
 GROUPS = (Group(12, 1.0), Group(12, 1.0))
@@ -124,6 +124,6 @@ def test_transposed_copies_are_enrolled_only_where_pitch_varies(pitches, transpo
     shots = [
         ShotRows(at(p, rows), np.full(rows, 1 / rows, "f4"), transposed=c) for p, c in zip(pitches, copies, strict=True)
     ]
-    for shot in class_rows(shots):
+    for shot in class_rows(shots, Recipe()):
         assert len(shot.rows) == rows + transposed * len(STRETCHES) * len(PLACES)
         assert shot.weights.sum() == pytest.approx(1)

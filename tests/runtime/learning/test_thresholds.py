@@ -12,11 +12,12 @@ from edge_ffcac.runtime.learning.background import Background, RowBatches
 from edge_ffcac.runtime.learning.classifier import Classifier
 from edge_ffcac.runtime.learning.fit import add_shot, solve
 from edge_ffcac.runtime.learning.thresholds import BACKGROUND_QUANTILE, assess, high_scores, merge_gap, min_duration
-from edge_ffcac.runtime.manifest import PAPER_RECIPE, BlockSpec, Manifest
+from edge_ffcac.runtime.manifest import PAPER_RECIPE, BlockSpec, Manifest, Recipe
 
 WIDTH = 32
 MANIFEST = Manifest("fake", 16000, 15600, 8000, (BlockSpec("cheap", (), 16), BlockSpec("dear", (), 16)))
 COSINE = dataclasses.replace(MANIFEST, recipe=PAPER_RECIPE)
+REAL_LIFE = dataclasses.replace(MANIFEST, recipe=Recipe(real_life=True))
 NO_ROWS = np.empty((0, WIDTH), "f4")
 
 
@@ -30,13 +31,13 @@ def shots_along(axis, count=5):
     return [along(axis, seed=100 * axis + seed) for seed in range(count)]
 
 
-def assessed(classes, manifest=MANIFEST, **kinds):
-    background = Background(NO_ROWS, **kinds)
+def assessed(classes, manifest=MANIFEST, built_in=NO_ROWS, **kinds):
+    background = Background(built_in, **kinds)
     ridge = background.new_ridge(manifest)
     for label, shots in classes.items():
         for shot in shots:
             add_shot(ridge, label, shot)
-    solution = solve(manifest, ridge, classes)
+    solution = solve(manifest, ridge, classes, background.built_in)
     ids = range(sum(map(len, classes.values())))
     return solution.classifier(), assess(manifest, solution, classes, ids, background)
 
@@ -69,6 +70,30 @@ def test_a_class_without_company_gets_a_higher_threshold():
     alone = assessed({"a": shots_along(0)})[1].thresholds[0]
     among_many = assessed({str(axis): shots_along(axis) for axis in range(8)})[1].thresholds[0]
     assert alone > among_many + 0.1
+
+
+def strangers():
+    return np.concatenate([along(axis, rows=20).rows for axis in range(8, WIDTH)]).astype("f4")
+
+
+def test_among_real_strangers_a_class_needs_no_company():
+    alone = assessed({"a": shots_along(0)}, REAL_LIFE, strangers())[1].thresholds[0]
+    among_many = assessed({str(axis): shots_along(axis) for axis in range(8)}, REAL_LIFE, strangers())[1].thresholds[0]
+    assert alone == pytest.approx(among_many, abs=0.02)
+
+
+def test_shots_from_one_sitting_do_not_make_a_class_brittle():
+    classes = {str(axis): [along(axis, seed=axis)] * 5 for axis in range(4)}
+    assert assessed(classes, MANIFEST, strangers())[0].penalty < 0.01
+    assert assessed(classes, REAL_LIFE, strangers())[0].penalty == pytest.approx(0.1)
+
+
+def test_built_in_sound_of_the_class_itself_is_left_out():
+    classes, own = {"a": shots_along(0), "b": shots_along(1)}, along(0, seed=3, rows=30).rows.astype("f4")
+    with_own, with_own_assessed = assessed(classes, REAL_LIFE, np.concatenate([strangers(), own]))
+    without, without_assessed = assessed(classes, REAL_LIFE, strangers())
+    assert with_own.scores(own)[:, 0].mean() == pytest.approx(without.scores(own)[:, 0].mean(), abs=0.08)
+    np.testing.assert_allclose(with_own_assessed.thresholds, without_assessed.thresholds, atol=0.02)
 
 
 def test_a_shot_of_another_class_is_the_one_that_scores_low_and_names_its_rival():
