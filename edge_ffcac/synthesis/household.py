@@ -1,5 +1,6 @@
 """A few synthesised household sounds, each different every time, for trying the product with no recordings."""
 
+import functools
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.random import Generator
 from edge_ffcac.runtime.types import Float32, Float64
 from edge_ffcac.synthesis.signals import RATE, coloured_noise, reverberate
 
+HISS_SAMPLES = 1 << 19  # half a minute
 BAR_MODES = (1, 2.76, 5.4)  # of a free metal bar, as multiples of its pitch
 
 
@@ -53,11 +55,17 @@ SOUNDS: dict[str, Callable[[Generator], Float64]] = {
 }
 
 
+@functools.cache
+def _hiss() -> Float64:
+    """Of one length, since the colour that a seed gives depends on the length. It loops without a click."""
+    return coloured_noise(np.random.default_rng(0), HISS_SAMPLES)
+
+
 def in_a_room(rng: Generator, seconds: float, script: Sequence[tuple[float, str]] = ()) -> Float32:
     """The same quiet room every time, with each of `SOUNDS` in the script starting at its second."""
     samples = np.zeros(round(seconds * RATE))
     for start, name in script:
         sound = SOUNDS[name](rng)
         samples[round(start * RATE) :][: len(sound)] += sound / np.abs(sound).max() * rng.uniform(0.1, 0.3)
-    hiss = np.roll(coloured_noise(np.random.default_rng(0), len(samples)), rng.integers(len(samples)))
+    hiss = np.resize(np.roll(_hiss(), rng.integers(HISS_SAMPLES)), len(samples))
     return (reverberate(rng, samples) + 0.003 * hiss).astype(np.float32)
