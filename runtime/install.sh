@@ -92,7 +92,6 @@ systemctl try-restart edge-ffcac
 printf '\n%s is installed. Log out and in again, so that your new groups count. Then:\n' "$installed"
 cat <<'END'
 
-    edge-ffcac install FILE                   # a bundle from `edge-ffcac export --out FILE` on a workstation
     edge-ffcac enroll --label dog
     edge-ffcac doctor
     sudo systemctl enable --now edge-ffcac    # listen from now on, and after every boot

@@ -8,6 +8,8 @@ import pytest
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
+from edge_ffcac.runtime.default import DEFAULT_BUNDLE
+
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
@@ -102,8 +104,8 @@ def exported(name, options, cli, weights, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def default_bundle(cli, weights, tmp_path_factory):
-    return exported("default", ["--fp16"], cli, weights, tmp_path_factory)
+def default_bundle():
+    return DEFAULT_BUNDLE
 
 
 @pytest.fixture(scope="session")

@@ -25,14 +25,19 @@ def _show_version(wanted: bool) -> None:
     if wanted:
         from importlib.metadata import version
 
-        print(f"edge-ffcac {version('edge-ffcac')}")
+        from edge_ffcac.runtime.bundle import Bundle
+        from edge_ffcac.runtime.default import DEFAULT_BUNDLE
+
+        manifest = Bundle(DEFAULT_BUNDLE).manifest
+        print(f"edge-ffcac {version('edge-ffcac')} (extractor {manifest.name} {manifest.identity[:12]})")
         raise typer.Exit
 
 
 @app.callback()
 def _common_options(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and the extractor."),
     ] = False,
 ) -> None:
     pass

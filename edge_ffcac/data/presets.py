@@ -8,7 +8,7 @@ from edge_ffcac.data.published import LAYOUTS
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.host.config import check_keys, check_values, read_toml
 
-COMMANDS = ("train", "evaluate", "export")  # a preset may have a table for each
+COMMANDS = ("train", "distil", "evaluate", "export")  # a preset may have a table for each; `train` runs the second too
 
 
 def read_options(
@@ -17,6 +17,10 @@ def read_options(
     """Checked values for some fields of the dataclass `kind`. An option that is None was not given."""
     from_preset = read_preset(kind, preset, command, published) if preset else {}
     return from_preset | check_options(kind, options)
+
+
+def distils(preset: Path | None) -> bool:
+    return preset is not None and "distil" in read_toml(preset)
 
 
 def check_options(kind: type, options: Mapping[str, Any]) -> dict[str, Any]:

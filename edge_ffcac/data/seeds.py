@@ -14,6 +14,10 @@ class Stream(IntEnum):
     SESSIONS = 3  # for each draw, as are those below
     CLASSIFIER = 4
     TRAINING_SEED = 5
+    EXCERPT = 6  # of distillation, as are those below
+    CONDITIONS = 7
+    DISTILLATION_STEP = 8
+    BACKGROUND = 9
 
 
 def seeded(seed: int, stream: Stream, *counters: int) -> np.random.Generator:

@@ -16,21 +16,25 @@ from edge_ffcac.export.report import ExportReport, GraphReport
 from edge_ffcac.export.variants import Variant, Variants
 from edge_ffcac.models.network import Network
 from edge_ffcac.runtime.bundle import BACKGROUND, REFERENCE_EMBEDDINGS, REFERENCE_WINDOWS, write_bundle
+from edge_ffcac.runtime.default import DEFAULT_RUN
 from edge_ffcac.runtime.embedding.backend import GPU_GRAPHS, PRECISIONS
 from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.frontend import spectrograms
 from edge_ffcac.runtime.manifest import Manifest, backbone_names
 from edge_ffcac.runtime.types import Float32, Progress, no_progress
-from edge_ffcac.training.checkpoint import background_count, load_checkpoint
+from edge_ffcac.training.checkpoint import background_count, load_checkpoint, read_background
 
 # The kinds of graph that each precision puts in a bundle.
-KINDS = {"fp32": ("fp32",), "fp16": ("fp16", "cpu"), "int8": ("int8", "fp16", "cpu")}
+KINDS = {"fp32": ("fp32",), "fp16": ("fp16", "cpu"), "int8": ("int8", "fp16", "cpu"), "cpu": ("cpu",)}
 TITLES = {"fp32": "FP32 graph", "fp16": "GPU FP16 graph", "int8": "GPU INT8 graph", "cpu": "CPU INT8 graph"}
 ADVICE = {"fp32": "Please report this.", "int8": "Try another --range, --calibration with real audio, or --fp16."}
 
+ANY_WINDOW_BACKBONES = "yamnet+whisper-tiny"  # the default was trained for one window, and its teachers take any
+
 # Each pass over calibration sound takes fewer windows of a costly network, so that an export stays a matter of minutes.
 AST_WINDOWS = 400
+RANGE_WINDOWS = 500  # enough for ranges and parity, where the windows are not also the background
 SAMPLE_MACS, SAMPLE_WINDOWS = 3e10, (16, 96)
 REFERENCES = 16  # windows by which a device checks its back end
 WINDOWS_PER_REPORT = 8  # of progress
@@ -49,18 +53,25 @@ def export_bundle(
     range_method: str = DEFAULT_RANGE_METHOD,
     progress: Progress = no_progress,
 ) -> ExportReport:
-    """Write a bundle, calibrated on `count` windows. If any graph fails its checks, nothing is written."""
-    if checkpoint is None:
-        count = count or (AST_WINDOWS if "ast" in backbone_names(backbone or "") else CALIBRATION_WINDOWS)
+    """Write a bundle, calibrated on `count` windows. If any graph fails its checks, nothing is written.
+
+    With no backbone, checkpoint or window, it is the extractor that comes with the package.
+    """
+    if checkpoint is None and (backbone or window):
+        backbone = backbone or ANY_WINDOW_BACKBONES
+        count = count or (AST_WINDOWS if "ast" in backbone_names(backbone) else CALIBRATION_WINDOWS)
         network, windows, embeddings = build_network(backbone, weights, window, calibration, count, progress)
-    elif backbone is not None or window is not None:
+        return export_network(out, network, windows, embeddings, precision, range_method, progress)
+    if backbone or window:
         raise FfcacError("A checkpoint keeps the backbone and window that it trained with. Leave out those options.")
-    else:
-        network = load_checkpoint(checkpoint)
-        count = count or background_count(network)
-        windows = calibration_windows(count, network.window_samples, network.sample_rate, calibration, progress)
-        embeddings = _embed(network.extractor(), windows, progress)
-    return export_network(out, network, windows, embeddings, precision, range_method, progress)
+    network = load_checkpoint(run := checkpoint or DEFAULT_RUN)
+    background = read_background(run)
+    count = count or (background_count(network) if background is None or calibration else RANGE_WINDOWS)
+    windows = calibration_windows(count, network.window_samples, network.sample_rate, calibration, progress)
+    embeddings = _embed(network.extractor(), windows, progress)
+    if background is not None and calibration:
+        background = np.concatenate([background, embeddings])
+    return export_network(out, network, windows, embeddings, precision, range_method, progress, background)
 
 
 def export_network(
@@ -71,8 +82,12 @@ def export_network(
     precision: str = "fp16",
     range_method: str = DEFAULT_RANGE_METHOD,
     progress: Progress = no_progress,
+    background: Float32 | None = None,
 ) -> ExportReport:
-    """Trace, quantise, check and write. `embeddings` are torch's, of the calibration `windows`."""
+    """Trace, quantise, check and write.
+
+    `embeddings` are torch's, of the calibration `windows`. They are the built-in background if no other is given.
+    """
     progress("Tracing the network", 0, 0)
     graphs = [trace(block, network.window_samples) for block in network.blocks]
     macs = sum(graph.total_macs() for graph in graphs)
@@ -96,7 +111,7 @@ def export_network(
     arrays: dict[str, np.ndarray] = {
         REFERENCE_WINDOWS: windows[-REFERENCES:],
         REFERENCE_EMBEDDINGS: embeddings[-REFERENCES:],
-        BACKGROUND: embeddings.astype(np.float16),
+        BACKGROUND: (embeddings if background is None else background).astype(np.float16),
     }
     write_bundle(out, manifest, models, arrays)
     return ExportReport(manifest, macs, reports)

@@ -21,6 +21,11 @@ BACKBONES = {
     "ast": "edge_ffcac.models.ast:Ast",
     "resnet18": "edge_ffcac.models.resnet:ResNet18",
 }
+# The two halves of the default extractor. They are of use only once distilled, so they are not offered by name.
+DISTILLED = {
+    "sound-net": "edge_ffcac.models.sound_net:SoundNet",
+    "word-net": "edge_ffcac.models.word_net:WordNet",
+}
 
 
 class Backbone(nn.Module, ABC):
@@ -52,9 +57,9 @@ class Backbone(nn.Module, ABC):
 
 
 def backbone_class(name: str) -> type[Backbone]:
-    if name not in BACKBONES:
+    if not (place := (BACKBONES | DISTILLED).get(name)):
         raise FfcacError(f"There is no backbone '{name}'. Choose from: {', '.join(BACKBONES)}.")
-    module, _, attribute = BACKBONES[name].partition(":")
+    module, _, attribute = place.partition(":")
     return getattr(importlib.import_module(module), attribute)
 
 

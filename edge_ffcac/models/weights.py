@@ -14,10 +14,6 @@ from edge_ffcac.runtime.errors import FfcacError
 CHECKPOINT_FILES = ("config.json", "model.safetensors")
 
 
-class WeightsUnavailableError(FfcacError):
-    """The weights are not in the folder, and the hub did not give them."""
-
-
 def find_file(weights: Path | None, name: str, repository: str) -> tuple[Path, str]:
     """The file `name`, and where it came from."""
     if weights and (weights / name).is_file():
@@ -41,7 +37,7 @@ def _download(repository: str, file: str, advice: str) -> Path:
     try:
         return Path(hf_hub_download(repository, file))
     except OSError as error:
-        raise WeightsUnavailableError(
+        raise FfcacError(
             f"Could not download {file} from https://huggingface.co/{repository} ({type(error).__name__}). "
             f"Fetch it another way, {advice}, and name that folder with --weights."
         ) from error

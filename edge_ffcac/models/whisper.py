@@ -30,23 +30,31 @@ GROUPS = (
 )
 
 
+def whisper_view() -> View:
+    return View(
+        name="whisper",
+        taper=hann(400),
+        filters=slaney_mel(bands=80, fft_size=400, sample_rate=SAMPLE_RATE),
+        hop_samples=160,
+        fft_size=400,
+        squared=True,
+        floor=1e-7,  # 80 dB below the peak, where Whisper clamps
+        scale=1 / LOG_RANGE,
+        offset=1.0,
+        peak=10.0,
+    )
+
+
+def frame_amplitudes(spectra: Tensor) -> Tensor:
+    """(batch, frames), from Whisper's view."""
+    return ((spectra[:, 0] - 1) * LOG_RANGE).exp().sum(dim=2).add(1e-6).sqrt()
+
+
 class WhisperTiny(Backbone):
     def __init__(self, sizes: dict[str, Any]) -> None:
         super().__init__()
         self.config = {"sizes": sizes}
-        view = View(
-            name="whisper",
-            taper=hann(400),
-            filters=slaney_mel(bands=80, fft_size=400, sample_rate=SAMPLE_RATE),
-            hop_samples=160,
-            fft_size=400,
-            squared=True,
-            floor=1e-7,  # 80 dB below the peak, where Whisper clamps
-            scale=1 / LOG_RANGE,
-            offset=1.0,
-            peak=10.0,
-        )
-        self.views = (view,)
+        self.views = (whisper_view(),)
         settings: dict[str, Any] = {**sizes, "attn_implementation": "eager"}
         encoder = WhisperEncoder(WhisperConfig(**settings))
         self.conv1, self.conv2, self.layers = encoder.conv1, encoder.conv2, encoder.layers
@@ -76,8 +84,7 @@ class WhisperTiny(Backbone):
     def summarise(self, spectra: Tensor) -> list[Tensor]:
         taps = self(spectra)
         # A word fills a part of the window, so each step counts by its amplitude, and the pauses hardly at all.
-        amplitude = ((spectra[:, 0] - 1) * LOG_RANGE).exp().sum(dim=2).add(1e-6).sqrt()
-        amplitude = functional.avg_pool1d(amplitude[:, None], 2, ceil_mode=True).transpose(1, 2)
+        amplitude = functional.avg_pool1d(frame_amplitudes(spectra)[:, None], 2, ceil_mode=True).transpose(1, 2)
         weights = amplitude / amplitude.sum(dim=1, keepdim=True)
         third, last = self.layer_norm(taps[-2]), self.layer_norm(taps[-1])
         return [

@@ -57,12 +57,13 @@ class Yamnet(Backbone):
         self.layers = nn.ModuleList(layers)
 
     @classmethod
-    def pretrained(cls, weights: Path | None, window_samples: int) -> "Yamnet":
+    def pretrained(cls, weights: Path | None, window_samples: int) -> Backbone:
         model = cls()
         path, model.origin = find_file(weights, "yamnet.tflite", REPOSITORY)
         try:
-            model.load_state_dict(_read_convolutions(path))
-        except (struct.error, RuntimeError, TypeError, ValueError) as error:
+            state = _read_layers(path)
+            model.load_state_dict({name: state[name] for name in model.state_dict()})
+        except (struct.error, KeyError, RuntimeError, TypeError, ValueError) as error:
             raise FfcacError(f"{path} does not hold YAMNet's layers. Take it from {REPOSITORY}.") from error
         return model
 
@@ -78,18 +79,22 @@ class Yamnet(Backbone):
         return [_over_time(x) for x in every_second_pair]
 
     def summarise(self, spectra: Tensor) -> list[Tensor]:
-        layer = dict(enumerate(self.activations(spectra, SUMMARISED_LAYERS), start=1))
-        return [
-            _root(layer[5].mean(dim=2).transpose(1, 2).flatten(1)),
-            _root(standard_deviation(_over_time(layer[9]))),
-            _root(layer[13].amax(dim=(2, 3))),
-            trend(_root(_over_time(layer[15]))),
-            _root(layer[17].mean(dim=(2, 3))),
-            _root(layer[25].mean(dim=(2, 3))),
-        ]
+        return summarise_layers(self.activations(spectra, SUMMARISED_LAYERS))
 
     def groups(self, count: int) -> list[Group]:
         return list(GROUPS)
+
+
+def summarise_layers(activations: list[Tensor]) -> list[Tensor]:
+    layer = dict(enumerate(activations, start=1))
+    return [
+        _root(layer[5].mean(dim=2).transpose(1, 2).flatten(1)),
+        _root(standard_deviation(_over_time(layer[9]))),
+        _root(layer[13].amax(dim=(2, 3))),
+        trend(_root(_over_time(layer[15]))),
+        _root(layer[17].mean(dim=(2, 3))),
+        _root(layer[25].mean(dim=(2, 3))),
+    ]
 
 
 def _over_time(x: Tensor) -> Tensor:
@@ -110,17 +115,22 @@ def _pad_same(x: Tensor, layer: nn.Conv2d) -> Tensor:
     return functional.pad(x, (columns // 2, columns - columns // 2, rows // 2, rows - rows // 2))
 
 
-def _read_convolutions(path: Path) -> dict[str, Tensor]:
+def _read_layers(path: Path) -> dict[str, Tensor]:
     model = tflite.Model.GetRootAs(path.read_bytes())
     graph = model.Subgraphs(0)
     # TFLite keeps kernels as (out, height, width, in), and depthwise ones as (1, height, width, out).
-    axes = {tflite.BuiltinOperator.CONV_2D: (0, 3, 1, 2), tflite.BuiltinOperator.DEPTHWISE_CONV_2D: (3, 0, 1, 2)}
+    axes = {
+        tflite.BuiltinOperator.CONV_2D: (0, 3, 1, 2),
+        tflite.BuiltinOperator.DEPTHWISE_CONV_2D: (3, 0, 1, 2),
+        tflite.BuiltinOperator.FULLY_CONNECTED: (0, 1),
+    }
     state: dict[str, Tensor] = {}
     for operator in map(graph.Operators, range(graph.OperatorsLength())):
         order = axes.get(model.OperatorCodes(operator.OpcodeIndex()).BuiltinCode())
-        if order:
+        # The front end's filter bank is a fully connected layer too, and comes before any convolution.
+        if order and (state or len(order) == 4):
             kernel, bias = (_dequantize(model, graph.Tensors(operator.Inputs(index))) for index in (1, 2))
-            layer = f"layers.{len(state) // 2}"
+            layer = f"layers.{len(state) // 2}" if len(order) == 4 else "classes"
             state[f"{layer}.weight"] = torch.tensor(kernel.transpose(order))
             state[f"{layer}.bias"] = torch.tensor(bias)
     return state

@@ -20,7 +20,7 @@ from edge_ffcac.runtime.audio.decode import read_clip
 from edge_ffcac.runtime.audio.faults import CLIPPING_ADVICE
 from edge_ffcac.runtime.audio.microphone import check_microphone, microphones
 from edge_ffcac.runtime.embedding.backend import BackendError
-from edge_ffcac.runtime.embedding.choose import best_gpu_backend, expects_gpu
+from edge_ffcac.runtime.embedding.choose import best_gpu_backend, expects_gpu, has_gpu_graphs
 from edge_ffcac.runtime.embedding.pace import LIGHTER, measure_pace
 from edge_ffcac.runtime.embedding.tensorrt.cuda import BindingsError, Gpu, TensorrtMissingError, find_gpu
 from edge_ffcac.runtime.errors import FfcacError
@@ -30,6 +30,7 @@ from edge_ffcac.runtime.types import Progress
 
 PIP = f"{shlex.quote(sys.executable)} -m pip install"
 UNQUANTISED = "edge-ffcac export --fp32 --out FILE"
+FOR_THE_GPU = "edge-ffcac export --fp16 --out FILE on a workstation, then edge-ffcac install FILE here"
 FIND_MICROPHONE = 'Plug one in, and look for it with `arecord -l`. If it is there: sudo usermod -aG audio "$USER"'
 JETPACK_6_1 = (36, 4)  # its release of Jetson Linux
 MIN_FREE_BYTES = 200e6  # a second bundle during `install`, the state's journal, and the events' audio
@@ -65,7 +66,7 @@ def examine(home: Home, backend: str, sound_in: Iterable[Finding], progress: Pro
         yield from _state(home)
     except FfcacError as error:
         aside = shlex.join(["mv", str(home.state_path), f"{home.state_path}.old"])
-        mend = f"To start again: {aside} && edge-ffcac install FILE && edge-ffcac restore BACKUP"
+        mend = f"To start again: {aside} && edge-ffcac restore BACKUP"
         yield _problem("state", error, mend)
         return
     yield (bundle := _bundle(home))
@@ -200,12 +201,12 @@ def _bundle(home: Home) -> Finding:
         bundle = home.bundle
         bundle.verify()
     except FfcacError as error:
-        return _problem("bundle", error, "edge-ffcac install FILE")
+        return _problem("bundle", error, "edge-ffcac install --default, or edge-ffcac install FILE")
     manifest = bundle.manifest
     text = f"{manifest.name} ({manifest.identity[:12]}), with graphs {', '.join(bundle.graphs)}"
-    if missing := manifest.notes.get("missing"):
+    if missing := manifest.notes.get("missing"):  # the first release could export half of its default
         text += f"; built without {', '.join(missing)}, which could not be downloaded"
-        return Finding("bundle", text, "edge-ffcac export --weights DIR", "note")
+        return Finding("bundle", text, "edge-ffcac install --default", "note")
     return Finding("bundle", text)
 
 
@@ -218,7 +219,9 @@ def _running(home: Home, gpu: Gpu | None, progress: Progress) -> Iterator[Findin
         yield _problem("back end", error, f"{again} --backend cpu" if gpu else UNQUANTISED)
         return
     name = extractor.backend.name
-    if gpu and name != (best := best_gpu_backend(bundle, gpu)):
+    if gpu and not has_gpu_graphs(bundle):
+        yield Finding("back end", f"{name} runs, as this bundle has no graph for the GPU", FOR_THE_GPU, "note")
+    elif gpu and name != (best := best_gpu_backend(bundle, gpu)):
         mend = f"Free some memory, then: {again} --backend tensorrt. If that fails too: {UNQUANTISED}"
         yield _problem("back end", f"{name} runs, as {best} failed", mend)
     else:

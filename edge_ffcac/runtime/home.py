@@ -11,6 +11,7 @@ from typing import Any
 from edge_ffcac.runtime.audio.flac import flac_to_wav
 from edge_ffcac.runtime.audio.sound import AnySound, Sound, described
 from edge_ffcac.runtime.bundle import Bundle
+from edge_ffcac.runtime.default import DEFAULT_BUNDLE
 from edge_ffcac.runtime.detection.classify import Classification, classify, classify_each, embed_sound
 from edge_ffcac.runtime.detection.event_writer import EventWriter, Sinks
 from edge_ffcac.runtime.detection.listener import Listener
@@ -92,8 +93,8 @@ class Home:
         """With `verify`, one that is not open yet is checked against the bundle's reference embeddings."""
         return self._reader.installation(snapshot.bundle_name).extractor(progress, verify)
 
-    def install(self, bundle: str | os.PathLike[str], progress: Progress = no_progress) -> Change:
-        """Check the bundle, and move every class to its extractor."""
+    def install(self, bundle: str | os.PathLike[str] = DEFAULT_BUNDLE, progress: Progress = no_progress) -> Change:
+        """Check the bundle, by default the package's own, and move every class to its extractor."""
         Bundle(Path(bundle)).verify()
         return install(self._reader, Path(bundle), progress)
 
@@ -114,7 +115,7 @@ class Home:
         counted from 0.
         """
         items = add.list_items(shots or {}, background, sample_rate, channel)
-        return edit(self._reader, lambda making: add.add_items(making, items), progress)
+        return edit(self._reader, lambda making: add.add_items(making, items), progress, creates=True)
 
     def embed(self, sound: Sound, *, sample_rate: int | None = None, channel: int | None = None) -> Float32:
         """(width,): the embedding that `classify` scores. For a long recording, the mean over its stretches."""
@@ -206,7 +207,7 @@ class Home:
 
     def tune(self, **changes: Any) -> Change:
         """Change fields of `Settings`."""
-        change = edit(self._reader, lambda making: classes.tune(making, changes), solve=False)
+        change = edit(self._reader, lambda making: classes.tune(making, changes), solve=False, creates=True)
         self._history.prune(self.settings())
         return change
 
@@ -247,7 +248,9 @@ class Home:
 
     def restore(self, path: str | os.PathLike[str], replace: bool = False, progress: Progress = no_progress) -> Change:
         """Merge a backup in or, with `replace`, bring this home to exactly its classes."""
-        return edit(self._reader, lambda making: backup.merge_backup(making, Path(path), replace), progress)
+        return edit(
+            self._reader, lambda making: backup.merge_backup(making, Path(path), replace), progress, creates=True
+        )
 
     def _classifier(self) -> Callable[[AnySound], Classification]:
         snapshot = self.snapshot()

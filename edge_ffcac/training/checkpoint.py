@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
@@ -17,14 +19,19 @@ from edge_ffcac.data.record import NOTE, TrainingRecord
 from edge_ffcac.models.backbone import backbone_class
 from edge_ffcac.models.heads import Fusion, LastTap
 from edge_ffcac.models.network import Block, Network, PooledBlock
+from edge_ffcac.runtime import bundle
+from edge_ffcac.runtime.bundle import Bundle
+from edge_ffcac.runtime.default import DEFAULT_BUNDLE, DEFAULT_RUN
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.host.files import replace_durably
 from edge_ffcac.runtime.manifest import Group, Recipe
+from edge_ffcac.runtime.types import Float32
 from edge_ffcac.training.settings import TrainSettings
 
 FORMAT_VERSION = 1
 RECORD = "run.json"  # written last, so a run that has it is finished
 WEIGHTS = "model.safetensors"
+BACKGROUND = "background.npy"  # embeddings of real sound, which distillation leaves
 UNFINISHED = "resume.safetensors"
 BACKGROUND_MACS = 1e12  # in all, so that a costly extractor still exports in minutes
 LEAST_BACKGROUND = 96  # windows
@@ -50,9 +57,10 @@ class SavedRun:
     notes: dict[str, Any]
 
 
-def save_checkpoint(run: Path, network: Network) -> None:
-    """The network's notes hold its `TrainingRecord`."""
-    write_tensors(run / WEIGHTS, nn.ModuleList(network.blocks).state_dict(), {})
+def save_checkpoint(run: Path, network: Network, dtype: torch.dtype = torch.float32) -> None:
+    """The network's notes say how it was trained."""
+    tensors = nn.ModuleList(network.blocks).state_dict()
+    write_tensors(run / WEIGHTS, {name: t.to(dtype) if t.is_floating_point() else t for name, t in tensors.items()}, {})
     saved = SavedRun(
         format=FORMAT_VERSION,
         blocks=[
@@ -72,7 +80,8 @@ def load_checkpoint(run: Path) -> Network:
     saved = _read_run(run)
     tensors, _ = read_tensors(run / WEIGHTS)
     with _undamaged(run):
-        settings = TrainSettings(**_training_of(saved).settings)
+        # Without a base session, the heads are the usual ones.
+        settings = TrainSettings(**_training_of(saved).settings) if NOTE in saved.notes else TrainSettings()
         blocks = tuple(
             _rebuild(block, settings, saved.notes["weights"][block.name], _below(tensors, f"{index}."))
             for index, block in enumerate(saved.blocks)
@@ -89,8 +98,27 @@ def background_count(network: Network) -> int:
 
 def read_training(run: Path) -> TrainingRecord:
     """How a finished run was trained, without loading its weights."""
+    saved = _read_run(run)
+    if NOTE not in saved.notes:
+        raise FfcacError(f"{run} holds a distilled extractor, which has no base session. Choose another folder.")
     with _undamaged(run):
-        return _training_of(_read_run(run))
+        return _training_of(saved)
+
+
+def read_notes(run: Path) -> dict[str, Any]:
+    return _read_run(run).notes
+
+
+def write_background(run: Path, rows: Float32) -> None:
+    with replace_durably(run / BACKGROUND) as draft, draft.open("wb") as file:
+        np.save(file, rows.astype(np.float16))
+
+
+def read_background(run: Path) -> Float32 | None:
+    if run == DEFAULT_RUN:  # the package holds them once, in its bundle
+        return Bundle(DEFAULT_BUNDLE).array(bundle.BACKGROUND)
+    with _undamaged(run):
+        return np.load(run / BACKGROUND).astype(np.float32) if (run / BACKGROUND).exists() else None
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], numbers: Mapping[str, Any]) -> None:
@@ -111,7 +139,7 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
 
 def _read_run(run: Path) -> SavedRun:
     if not (run / RECORD).is_file():
-        if (run / UNFINISHED).is_file():
+        if any(run.glob(f"*{UNFINISHED}")):
             raise FfcacError(
                 f"The training in {run} has not finished. Run the same `train` command again to resume it."
             )

@@ -54,7 +54,8 @@ def test_a_mistake_gets_one_clear_message(toy_taught_once, cli, arguments, messa
 
 
 def test_a_new_home_says_what_to_do_first_and_is_not_made(cli, toy_shots, tmp_path):
-    assert "edge-ffcac export" in cli("enroll", "--label", "dog", *toy_shots["dog"], home=tmp_path / "new").stderr
+    assert "edge-ffcac enroll" in cli("classify", *toy_shots["dog"], home=tmp_path / "new").stderr
+    assert "edge-ffcac enroll" in cli("rename", "dog", "Rex", home=tmp_path / "new").stderr
     assert not (tmp_path / "new").exists()
 
 

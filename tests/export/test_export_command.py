@@ -101,11 +101,11 @@ def test_export_takes_presets_and_the_users_audio_and_installs_itself(narrow_wei
 @pytest.mark.parametrize("target", TARGETS, ids=lambda path: path.name)
 def test_each_target_goes_with_each_profile(target):
     alone = read_settings([target], {})
-    assert set(alone["backbone"].split("+")) <= BACKBONES.keys() and alone["precision"] in pipeline.KINDS
+    assert alone.get("backbone") in (None, *BACKBONES) and alone["precision"] in pipeline.KINDS
     assert PROFILES
     for profile in PROFILES:
         settings = read_settings([target, profile], {})
-        assert settings != alone and settings["backbone"] == alone["backbone"]
+        assert settings != alone and settings.get("backbone") == alone.get("backbone")
         assert settings.keys() <= pipeline.export_bundle.__kwdefaults__.keys()
 
 

@@ -80,14 +80,6 @@ def fake_refusing_hub(monkeypatch):
     monkeypatch.setattr(hub, "hf_hub_download", refuse)
 
 
-def test_the_default_builds_from_the_backbone_that_is_there(weights, fake_refusing_hub, caplog):
-    network, _, embeddings = build.build_network(weights=weights, count=16)
-    assert (network.manifest.name, network.notes["missing"]) == ("yamnet", ["whisper-tiny"])
-    assert "Spoken words" in caplog.text
-    assert "--weights" in caplog.text
-    np.testing.assert_allclose(np.linalg.norm(embeddings, axis=1), 1, rtol=1e-4)
-
-
 def test_a_backbone_asked_for_by_name_is_never_replaced(weights, fake_refusing_hub):
     with pytest.raises(FfcacError, match="openai/whisper-tiny"):
         build.build_network("yamnet+whisper-tiny", weights, count=16)

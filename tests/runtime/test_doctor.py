@@ -35,7 +35,7 @@ def test_each_problem_of_a_home_is_found(toy_bundle, tmp_path):
         with Home(home) as opened:
             opened.install(toy_bundle)
 
-    assert problems(home).keys() == {"bundle"} and not home.exists()
+    assert not problems(home) and not home.exists()
     install()
     assert not problems(home)
     (bundle,) = home.glob("*.ffcac")

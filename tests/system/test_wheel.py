@@ -24,7 +24,7 @@ from support.servers import Broker
 ROOT = Path(__file__).parents[2]
 PYTHONS = Path(sys.prefix, "pythons")
 SOURCE = ["pyproject.toml", "README.md", "LICENSE"]
-MOST_MEGABYTES = 300  # that the base install adds to an environment; compiled, it stays under 350
+MOST_MEGABYTES = 300  # that the base install adds to an environment, less the extractor; compiled, about 50 more
 
 
 class Installed:
@@ -60,7 +60,8 @@ class Installed:
         return [(event["event"], event["label"], round(event["start"])) for event in events]
 
     def _megabytes(self):
-        return sum(path.lstat().st_size for path in (self.folder / "lib").rglob("*")) / 1e6
+        files = (path for path in (self.folder / "lib").rglob("*") if not path.match("edge_ffcac/default/*"))
+        return sum(path.lstat().st_size for path in files) / 1e6
 
 
 @pytest.fixture(scope="module")
@@ -96,14 +97,24 @@ def test_the_base_install_is_light_and_names_the_extras(installed):
     assert installed.base_megabytes < MOST_MEGABYTES
     assert not re.search("^(torch|scipy|aiohttp)==", installed.base_packages, re.MULTILINE)
     assert "'.[export]'" in installed.without_extras["export"] and "'.[mic]'" in installed.without_extras["devices"]
-    assert re.fullmatch(r"edge-ffcac \d+\.\d+\S*\n", installed.say("--version"))
+    assert re.fullmatch(r"edge-ffcac \d+\.\d+\S* \(extractor \S+ [0-9a-f]{12}\)\n", installed.say("--version"))
 
 
-def test_it_enrolls_and_listens_to_real_sound(installed, default_bundle, shots, data, tmp_path):
+def test_the_wheel_is_small_and_credits_its_weights(wheel):
+    assert wheel.stat().st_size < 50e6
+    with zipfile.ZipFile(wheel) as archive:
+        assert {"edge_ffcac/default/CREDITS.md", "edge_ffcac/default/NOTICE.md"} <= set(archive.namelist())
+
+
+def test_the_demo_needs_no_extra_and_hears_what_it_plays(installed):
+    heard = [line.split(" s  ")[1].rpartition(" (")[0] for line in installed.say("demo").splitlines()]
+    assert heard == ["doorbell", "knock", "phone", "smoke alarm", "knock"]
+
+
+def test_it_enrolls_and_listens_to_real_sound(installed, shots, data, tmp_path):
     home = ("--home", tmp_path)
     cut = ["ffmpeg", "-v", "error", "-t", "70", "-i", data / "scenes/home/stream.opus", tmp_path / "stream.m4a"]
     subprocess.run(cut, check=True, stdin=subprocess.DEVNULL)
-    assert "INT8" in installed.say("install", default_bundle, *home)
     installed.say("enroll", "--label", "dog", *shots["dog"], *home)
     assert installed.hear(tmp_path / "stream.m4a", tmp_path) == [("start", "dog", 51), ("end", "dog", 51)]
     files = [path for path in (data / "formats").iterdir() if "empty" not in path.name]

@@ -9,9 +9,10 @@ from typer import Option
 
 from edge_ffcac.cli.display.text import advise, count, say, show_progress
 from edge_ffcac.cli.options import BackendOption, HomeOption, WeightsOption, open_home
-from edge_ffcac.runtime.errors import needs_extra
+from edge_ffcac.runtime.default import DEFAULT_BUNDLE
+from edge_ffcac.runtime.errors import FfcacError, needs_extra
 
-BACKBONE_HELP = "yamnet, whisper-tiny, ast or resnet18, or several joined by +.  [default: yamnet+whisper-tiny]"
+BACKBONE_HELP = "yamnet, whisper-tiny, ast or resnet18, or several joined by +.  [default: the package's own]"
 RANGE_HELP = "How --int8 picks each range: percentile, mse or max.  [default: percentile]"
 CONFIG_HELP = "A preset whose [export] table holds these options. Repeat it to add a calibration profile."
 
@@ -64,20 +65,23 @@ def export(
         if file:
             print(f"Wrote {file}, {file.stat().st_size / 1e6:.1f} MB. On the device: edge-ffcac install {file.name}")
         else:
-            install(path, backend, home)
+            install(path, backend=backend, home=home)
 
 
 def install(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A bundle that `export --out` wrote.")],
+    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A bundle that `export --out` wrote.")] = None,
+    default: Annotated[bool, Option("--default", help="The extractor that comes with the package.")] = False,
     backend: BackendOption = "auto",
     home: HomeOption = None,
 ) -> None:
     """Take a bundle into this home. Every enrolled class moves to the new extractor."""
     from edge_ffcac.runtime.embedding.pace import LIGHTER, measure_pace
 
+    if default == (file is not None):
+        raise FfcacError("Name a bundle's file, or give --default for the package's own, and not both.")
     with open_home(home, backend) as opened:
         with show_progress() as progress:
-            change = opened.install(file, progress)
+            change = opened.install(file or DEFAULT_BUNDLE, progress)
         extractor, classes = opened.extractor, len(opened.classes())
         kept = f", and kept {count(classes, 'class', 'classes')}" if classes else ""
         print(f"Installed {extractor.manifest.name} in {opened.path}{kept}.")
@@ -95,29 +99,29 @@ SECONDS = 27
 
 
 def demo(
-    backbone: Annotated[str | None, typer.Option(metavar="A[+B]", help="As for `export`.")] = None,
+    backbone: Annotated[str | None, typer.Option(metavar="A[+B]", help="Export this first, and use it.")] = None,
     weights: WeightsOption = None,
 ) -> None:
-    """Export, enroll and listen in one go, on synthesised sounds and in a home of its own."""
-    with needs_extra("export"):
-        from edge_ffcac.export.pipeline import export_bundle
+    """Enroll and listen in one go, on synthesised sounds and in a home of its own."""
     import numpy as np
 
     from edge_ffcac.synthesis.household import SOUNDS, in_a_room
 
     rng = np.random.default_rng(1)
     with tempfile.TemporaryDirectory() as folder, open_home(Path(folder), "cpu") as home:
-        say("1. Exporting the extractor.")
-        with show_progress() as progress:
-            bundle = Path(folder) / "demo.ffcac"
-            export_bundle(bundle, backbone=backbone, weights=weights, count=CALIBRATION_WINDOWS, progress=progress)
-            home.install(bundle, progress)
-        say(f"2. Enrolling five shots each of: {', '.join(SOUNDS)}.")
+        if backbone:
+            with needs_extra("export"):
+                from edge_ffcac.export.pipeline import export_bundle
+            with show_progress() as progress:
+                bundle = Path(folder) / "demo.ffcac"
+                export_bundle(bundle, backbone=backbone, weights=weights, count=CALIBRATION_WINDOWS, progress=progress)
+                home.install(bundle, progress)
+        say(f"Enrolling five shots each of: {', '.join(SOUNDS)}.")
         shots = {name: [in_a_room(rng, 4, [(0.5, name)]) for _ in range(5)] for name in SOUNDS}
         with show_progress() as progress:
             home.enroll(shots, [in_a_room(rng, 20)], progress)
-        say(f"3. Listening to {SECONDS} s with new ones: {', '.join(f'{name} at {at:g} s' for at, name in SCRIPT)}.")
+        say(f"Listening to {SECONDS} s with new ones: {', '.join(f'{name} at {at:g} s' for at, name in SCRIPT)}.")
         for event in home.listen(in_a_room(rng, SECONDS, SCRIPT)):
             if event.event == "end":
                 print(f"{event.start:5.1f} to {event.end:4.1f} s  {event.label} ({event.score:.2f})", flush=True)
-    say("For your own sounds: edge-ffcac export, then edge-ffcac enroll --label dog, then edge-ffcac listen.")
+    say("For your own sounds: edge-ffcac enroll --label dog, then edge-ffcac listen.")

@@ -1,4 +1,4 @@
-"""`edge-ffcac train`: fine-tune an extractor on a base session."""
+"""`edge-ffcac train`: fine-tune an extractor on a base session, or distil the default one."""
 
 import logging
 import os
@@ -60,40 +60,48 @@ def train(
     weights: WeightsOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Fine-tune an extractor on labelled clips. The same command resumes a run that was interrupted."""
-    from edge_ffcac.data.dataset import read_dataset
-    from edge_ffcac.data.published import published_name
+    """Fine-tune an extractor on labelled clips, or distil the default one. The same command resumes a run."""
+    from edge_ffcac.data.presets import distils
     from edge_ffcac.runtime.types import no_progress
-    from edge_ffcac.training.settings import train_settings
 
-    settings = train_settings(
-        config,
-        published_name(data),
-        backbone=backbone,
-        classes=classes,
-        shots=shots,
-        epochs=epochs,
-        batch_size=batch_size,
-        learning_rate=learning_rate,
-        head=head,
-        gammatone=gammatone,
-        perturbations=perturbations,
-        precision=precision,
-        seed=seed,
-    )
-    out = out or Path("runs", config.stem if config else "+".join(settings.backbones))
+    options = {
+        "backbone": backbone,
+        "classes": classes,
+        "shots": shots,
+        "epochs": epochs,
+        "batch_size": batch_size,
+        "learning_rate": learning_rate,
+        "head": head,
+        "gammatone": gammatone,
+        "perturbations": perturbations,
+        "precision": precision,
+        "seed": seed,
+    }
     is_first = os.environ.get("RANK", "0") == "0"  # under torchrun, only the first process prints
     if not is_first:
         logging.getLogger("edge_ffcac").setLevel(logging.ERROR)
     with show_progress() if is_first else nullcontext(no_progress) as progress:
-        dataset = read_dataset(data, audio, progress)
-        with needs_extra("export"):
-            from edge_ffcac.training import run
-        record = run.train(dataset, settings, out, weights, progress, save_every)
+        if config and distils(config):
+            with needs_extra("export"):
+                from edge_ffcac.distillation.run import distil
+                from edge_ffcac.distillation.settings import distil_settings
+            out = out or Path("runs", config.stem)
+            record = distil(data, distil_settings(config, audio=audio, **options), out, weights, progress, save_every)
+        else:
+            from edge_ffcac.data.dataset import read_dataset
+            from edge_ffcac.data.published import published_name
+            from edge_ffcac.training.settings import train_settings
+
+            settings = train_settings(config, published_name(data), **options)
+            out = out or Path("runs", config.stem if config else "+".join(settings.backbones))
+            dataset = read_dataset(data, audio, progress)
+            with needs_extra("export"):
+                from edge_ffcac.training import run
+            record = asdict(run.train(dataset, settings, out, weights, progress, save_every))
     if not is_first:
         return
     if json:
-        print_json({"run": str(out), **asdict(record)})
+        print_json({"run": str(out), **record})
     else:
         print(out)
         say(f"To deploy it: edge-ffcac export --checkpoint {shlex.quote(str(out))}")

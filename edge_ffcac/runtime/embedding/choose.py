@@ -30,7 +30,7 @@ def open_backend(
     """
     if choice not in CHOICES:
         raise FfcacError(f"There is no back end '{choice}'. Choose from: {', '.join(CHOICES)}.")
-    if choice == "tensorrt" or (choice == "auto" and expects_gpu()):
+    if choice == "tensorrt" or (choice == "auto" and expects_gpu() and has_gpu_graphs(bundle)):
         try:
             return _open_gpu(bundle, cache, progress, retry=verify, step_down=choice == "auto")
         except BackendError as error:
@@ -53,6 +53,11 @@ def expects_gpu() -> bool:
     return jetson_linux() is not None or importlib.util.find_spec("tensorrt") is not None
 
 
+def has_gpu_graphs(bundle: Bundle) -> bool:
+    """The bundle that comes with the package has none."""
+    return any(kind in bundle.graphs for kind in GPU_GRAPHS)
+
+
 def best_gpu_backend(bundle: Bundle, gpu: Gpu) -> str:
     """The name of the back end that runs when nothing fails."""
     return _name(_kinds(bundle, GPU_GRAPHS)[0], gpu)
@@ -61,7 +66,9 @@ def best_gpu_backend(bundle: Bundle, gpu: Gpu) -> str:
 def _kinds(bundle: Bundle, wanted: tuple[str, ...]) -> list[str]:
     if kinds := [kind for kind in wanted if kind in bundle.graphs]:
         return kinds
-    raise BackendError(f"{bundle.path} has none of the graphs {', '.join(wanted)}. Export it again.")
+    raise BackendError(
+        f"{bundle.path} has none of the graphs {', '.join(wanted)}. Make one that has with `edge-ffcac export`."
+    )
 
 
 def _name(kind: str, gpu: Gpu) -> str:

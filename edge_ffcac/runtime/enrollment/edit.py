@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from edge_ffcac.runtime.default import DEFAULT_BUNDLE
 from edge_ffcac.runtime.enrollment.advice import advise
 from edge_ffcac.runtime.enrollment.damage import name_damage
 from edge_ffcac.runtime.enrollment.rebuild import rebuild
@@ -54,10 +55,19 @@ def edit(
     progress: Progress = no_progress,
     *,
     solve: bool = True,
+    creates: bool = False,
     wait: float = WRITER_WAIT_SECONDS,
 ) -> Change:
-    """Let `action` change the recordings or the settings. `solve=False` is for a change that the model is blind to."""
-    reader.installation(reader.snapshot().bundle_name)  # so that a mistyped --home leaves no folder behind
+    """Let `action` change the recordings or the settings.
+
+    `solve=False` is for a change that the model is blind to. Only a change that `creates` can be a home's first, so
+    that a mistyped --home leaves no folder behind.
+    """
+    if reader.snapshot().bundle_name is None:
+        if not creates:
+            raise FfcacError(f"Nothing is enrolled in {reader.path} yet. Start with: edge-ffcac enroll --label dog")
+        # The home takes a copy, so that upgrading the package never changes its extractor unasked.
+        install(reader, DEFAULT_BUNDLE, progress, replace=False)
     with open_state(reader.state_path, write=True, wait=wait) as state:
         known = set(state.class_ids().values())
         making = Edit(state, reader.installation(state.get("bundle")), progress)
@@ -71,12 +81,14 @@ def edit(
     return change
 
 
-def install(reader: HomeReader, bundle: Path, progress: Progress) -> Change:
+def install(reader: HomeReader, bundle: Path, progress: Progress, replace: bool = True) -> Change:
     """Copy the bundle in, and move every class to its extractor."""
     with open_state(reader.state_path) as state:
         Snapshot.of(state)  # a damaged state is refused before anything is written to it
     try:
         with open_state(reader.state_path, write=True) as state:
+            if state.get("bundle") and not replace:
+                return Change()
             installation = Installation(copy_bundle(bundle, reader.path), reader.backend)
             installation.extractor(progress, verify=True)
             state.put("bundle", installation.bundle.path.name)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import platformdirs
 
+from edge_ffcac.runtime.default import DEFAULT_BUNDLE
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.learning.classifier import ClassInfo, Model
 from edge_ffcac.runtime.settings import Settings
@@ -84,7 +85,7 @@ class HomeReader:
             snapshot = last.snapshot if last and unchanged else Snapshot.of(state)
         self._vanished = bool(last and last.snapshot.bundle_name and not snapshot.bundle_name)
         if self._vanished:
-            raise FfcacError(f"{self.state_path} has been deleted. Install the extractor again, and restore a backup.")
+            raise FfcacError(f"{self.state_path} has been deleted. Restore a backup, or enroll again.")
         since = last.stamp_since if last and stamp == last.stamp else now
         self._last = _Reading(snapshot, stamp, since, settled=stamp is not None and now - since > STAMP_SECONDS)
         return snapshot
@@ -99,14 +100,11 @@ class HomeReader:
             return self._last.snapshot
 
     def installation(self, bundle_name: str | None) -> Installation:
-        if bundle_name is None:
-            raise FfcacError(
-                f"No extractor is installed in {self.path}. Run `edge-ffcac export` here, or run "
-                "`edge-ffcac export --out FILE` on a workstation and then `edge-ffcac install FILE` here."
-            )
+        """A home that names no bundle yet has the one that comes with the package."""
+        path = self.path / Path(bundle_name).name if bundle_name else DEFAULT_BUNDLE
         with self._lock:
-            if self._installation is None or self._installation.bundle.path.name != bundle_name:
-                self._installation = Installation(self.path / Path(bundle_name).name, self.backend)
+            if self._installation is None or self._installation.bundle.path != path:
+                self._installation = Installation(path, self.backend)
             return self._installation
 
     def adopt(self, installation: Installation) -> None:
