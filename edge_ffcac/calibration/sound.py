@@ -8,6 +8,7 @@ import numpy as np
 from edge_ffcac.runtime.audio.decode import find_audio, stream_file
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.host.parallel import on_every_core
+from edge_ffcac.runtime.learning.reservoir import Reservoir
 from edge_ffcac.runtime.types import Float32, Progress
 from edge_ffcac.synthesis.sounds import synthesise
 
@@ -24,18 +25,11 @@ def calibration_windows(count: int, samples: int, rate: int, folder: Path | None
 
 def _sample_recordings(folder: Path, count: int, samples: int, rate: int, progress: Progress) -> list[Float32]:
     """A reservoir sample of the windows that are not silent, so that hours of audio need no more memory."""
-    rng, seen = random.Random(0), 0
-    kept: list[Float32] = []
+    reservoir: Reservoir[Float32] = Reservoir(count, random.Random(0).randrange)
 
     def offer(window: Float32) -> None:
-        nonlocal seen
         if np.ptp(window) > 0:
-            seen += 1
-            window = np.pad(window - window.mean(), (0, samples - len(window)))
-            if len(kept) < count:
-                kept.append(window)
-            elif (slot := rng.randrange(seen)) < count:
-                kept[slot] = window
+            reservoir.offer(np.pad(window - window.mean(), (0, samples - len(window))))
 
     files = find_audio([folder])
     for done, path in enumerate(files):
@@ -47,6 +41,6 @@ def _sample_recordings(folder: Path, count: int, samples: int, rate: int, progre
                 offer(rest[:samples])
                 rest = rest[samples:]
         offer(rest)
-    if not kept:
+    if not reservoir.items:
         raise FfcacError(f"The audio in {folder} is silent, so it cannot calibrate anything.")
-    return kept
+    return reservoir.items

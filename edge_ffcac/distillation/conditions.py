@@ -62,7 +62,7 @@ class Conditions:
         window = fft.irfft(spectrum, FFT_SIZE)[MARGIN : MARGIN + WINDOW]
         if is_clean:
             return window
-        window = window / _active_level(window) + self.noise(rng) * 10 ** (-rng.uniform(*SNR_DB) / 20)
+        window = window / _active_level(window) + self._noise(rng) * 10 ** (-rng.uniform(*SNR_DB) / 20)
         if rng.random() < AUTOMATIC_GAIN:
             window = _automatic_gain(window, rng)
         if rng.random() < CLIPPING:
@@ -71,7 +71,7 @@ class Conditions:
             window = _through_codec(window, rng)
         return _unit_peak(window).astype(np.float32)
 
-    def noise(self, rng: Generator) -> Float32:
+    def _noise(self, rng: Generator) -> Float32:
         """A window of what goes on behind sounds, at a level of one."""
         first, second = (self._noises[index].astype(np.float32) for index in rng.integers(len(self._noises), size=2))
         return _unit_level(first + second * rng.uniform(0.2, 1)) if rng.random() < SECOND_NOISE else first

@@ -33,7 +33,6 @@ FULL_WEIGHT_SECONDS = 10  # a longer recording is drawn no more often, since it 
 @dataclass(frozen=True)
 class Excerpt:
     samples: Float32  # (LENGTH,), with the window in the middle
-    kind: str
     label: str | None = None
     slack: int = 0  # how far the window can move either way, and still hold the whole sound
 
@@ -56,16 +55,16 @@ class Excerpts:
     def draw(self, rng: Generator) -> Excerpt:
         kind = self._kinds[_pick(self._kind_odds, rng)]
         if kind == SYNTHESISED:
-            return Excerpt(np.pad(synthesise(int(rng.integers(2**32, 2**62)), WINDOW), MARGIN), kind)
+            return Excerpt(np.pad(synthesise(int(rng.integers(2**32, 2**62)), WINDOW), MARGIN))
         recording = self._recordings[kind][_pick(self._odds[kind], rng)]
         if kind == "words":
             return whole_word(recording)
         samples = recording.samples
         if kind == SYLLABLES:
-            return _centred(_cut_syllables(samples, rng), kind, None)
+            return _centred(_cut_syllables(samples, rng), None)
         if kind in TRANSPOSED_KINDS and rng.random() < TRANSPOSED_SHARE:
             samples = change_speed(_stretch_near_sound(samples, 2 * LENGTH, rng), log_uniform(rng, *TRANSPOSED_SPEEDS))
-        return Excerpt(_stretch_near_sound(samples, LENGTH, rng), kind, recording.label)
+        return Excerpt(_stretch_near_sound(samples, LENGTH, rng), recording.label)
 
 
 def whole_word(recording: Recording) -> Excerpt:
@@ -73,7 +72,7 @@ def whole_word(recording: Recording) -> Excerpt:
     power = _power(samples)
     backdrop = np.quantile(power, 0.1)
     loud = np.flatnonzero(power >= min(max(WORD_FLOOR * power.max(), 10 * backdrop), power.max() / 30))
-    return _centred(samples[max(0, loud[0] - 3) * STEP : (loud[-1] + 4) * STEP], "words", recording.label)
+    return _centred(samples[max(0, loud[0] - 3) * STEP : (loud[-1] + 4) * STEP], recording.label)
 
 
 def change_speed(samples: Float32, speed: float) -> Float32:
@@ -127,9 +126,9 @@ def _cut_syllables(speech: Float32, rng: Generator) -> Float32:
     return word * ramp * ramp[::-1]
 
 
-def _centred(sound: Float32, kind: str, label: str | None) -> Excerpt:
+def _centred(sound: Float32, label: str | None) -> Excerpt:
     surplus = max(0, len(sound) - LENGTH)
     sound = sound[surplus // 2 :][:LENGTH]
     spare = LENGTH - len(sound)
     slack = min(max(0, WINDOW - len(sound)) // 2, MARGIN)
-    return Excerpt(np.pad(sound, (spare // 2, spare - spare // 2)), kind, label, slack)
+    return Excerpt(np.pad(sound, (spare // 2, spare - spare // 2)), label, slack)

@@ -69,13 +69,13 @@ def distil(
         blocks.append(student.block)
         history[name] = student.history
     record = plan | {"minutes": corpus.minutes(), "history": history}
-    finish(run, blocks, corpus, settings, record, progress)
+    _finish(run, blocks, corpus, settings, record, progress)
     for name in teachers:
         _unfinished(run, name).unlink(missing_ok=True)
     return record
 
 
-def finish(
+def _finish(
     run: Path, blocks: list[Block], corpus: Corpus, settings: DistilSettings, record: dict[str, Any], progress: Progress
 ) -> None:
     """Write the run. Its weights are stored in half precision, so they are rounded before anything is embedded."""

@@ -10,6 +10,7 @@ from edge_ffcac.data.splits import ClassSplit
 from edge_ffcac.evaluation.embeddings import Embeddings
 from edge_ffcac.runtime.errors import needs_extra
 from edge_ffcac.runtime.learning.augment import class_rows
+from edge_ffcac.runtime.learning.classifier import Classifier
 from edge_ffcac.runtime.learning.fit import Learner
 from edge_ffcac.runtime.learning.ridge import Ridge
 from edge_ffcac.runtime.types import Float32, Float64
@@ -103,11 +104,8 @@ CLASSIFIERS: dict[str, Callable[[Embeddings, np.random.Generator], Incremental]]
 
 def cosine_scorer(weights: NDArray[np.floating]) -> ScoreFunction:
     """`weights` is (classes, width)."""
-
-    def unit(rows: NDArray[np.floating]) -> NDArray[np.floating]:
-        return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-30)
-
-    return lambda tests: unit(tests) @ unit(weights).T
+    unit = weights / np.linalg.norm(weights, axis=1, keepdims=True).clip(1e-30)
+    return Classifier(labels=(), weights=unit.T, cosine=True, penalty=0).scores
 
 
 def holdout_penalty(classes: Sequence[Float32], penalties: Float64, rng: np.random.Generator) -> float:

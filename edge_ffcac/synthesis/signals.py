@@ -86,7 +86,3 @@ def unit_power(sound: Float64) -> Float64:
 
 def random_gain(rng: Generator, low_db: float, high_db: float) -> float:
     return float(10 ** (rng.uniform(low_db, high_db) / 20))
-
-
-def log_uniform(rng: Generator, low: float, high: float) -> float:
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
+from edge_ffcac.runtime.audio.acoustics import log_uniform
 from edge_ffcac.runtime.audio.resample import Resampler
 from edge_ffcac.runtime.types import Float32, Float64
 from edge_ffcac.synthesis.signals import (
@@ -18,7 +19,6 @@ from edge_ffcac.synthesis.signals import (
     colour,
     coloured_noise,
     convolve,
-    log_uniform,
     random_gain,
     reverberate,
     unit_power,

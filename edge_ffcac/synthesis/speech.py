@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from edge_ffcac.runtime.audio.acoustics import log_uniform
 from edge_ffcac.runtime.types import Float64
 from edge_ffcac.synthesis.signals import (
     RATE,
     band_limited_pulses,
     filter_in_time,
-    log_uniform,
     random_gain,
     smooth,
     unit_power,

@@ -24,7 +24,7 @@ class LiveRecorder:
         self.snapshot = snapshot
         self._sinks, self._manifest = sinks, manifest
         hop_seconds = manifest.hop_samples / manifest.sample_rate
-        self._room = RoomSampler(manifest.width, hop_seconds) if manifest.recipe.background else None
+        self._room = RoomSampler(hop_seconds) if manifest.recipe.background else None
         self._buffer: deque[Float32] = deque(maxlen=round(BUFFER_SECONDS / hop_seconds))
         self._buffer_end = 0.0  # seconds into the source
         self._class_ids: dict[int, str] = {}  # of the open events, whose class may be renamed before they end

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_ffcac.runtime.detection.tracker import RELEASE_RATIO
+from edge_ffcac.runtime.learning.reservoir import Reservoir
 from edge_ffcac.runtime.types import Float32
 
 SAMPLED_WINDOWS = 150  # for one update: a quarter of what the state keeps
@@ -17,12 +18,10 @@ LONGEST_SECONDS = 4 * 3600.0  # the wait doubles up to this, to spare the SD car
 class RoomSampler:
     """A uniform sample, in bounded space, of the windows that are safe to call background."""
 
-    def __init__(self, width: int, hop_seconds: float) -> None:
-        self._reservoir = np.zeros((SAMPLED_WINDOWS, width), np.float16)
-        self._seen = 0  # safe windows since the last update
+    def __init__(self, hop_seconds: float) -> None:
+        self._reservoir: Reservoir[NDArray[np.float16]] = Reservoir(SAMPLED_WINDOWS, np.random.default_rng(0).integers)
         self._guard = 0  # windows still to pass over
         self._waiting: deque[Float32 | None] = deque()  # until it is known that no near miss follows them
-        self._rng = np.random.default_rng(0)
         self._hop_seconds = hop_seconds
         self._seconds, self._period = 0.0, FIRST_SECONDS
 
@@ -36,19 +35,11 @@ class RoomSampler:
         else:
             self._waiting.append(embedding)
         if len(self._waiting) > GUARD_WINDOWS and (safe := self._waiting.popleft()) is not None:
-            self._sample(safe)
+            self._reservoir.offer(safe.astype(np.float16))
 
         self._seconds += self._hop_seconds
-        if self._seconds < self._period or not self._seen:
+        if self._seconds < self._period or not self._reservoir.items:
             return None
-        sample = self._reservoir[: self._seen].copy()
-        self._seen, self._seconds = 0, 0.0
+        self._seconds = 0.0
         self._period = min(2 * self._period, LONGEST_SECONDS)
-        return sample
-
-    def _sample(self, embedding: Float32) -> None:
-        """Reservoir sampling."""
-        slot = self._seen if self._seen < SAMPLED_WINDOWS else self._rng.integers(self._seen + 1)
-        if slot < SAMPLED_WINDOWS:
-            self._reservoir[slot] = embedding
-        self._seen += 1
+        return np.stack(self._reservoir.take())

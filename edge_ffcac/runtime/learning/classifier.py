@@ -11,7 +11,7 @@ from edge_ffcac.runtime.types import Float32
 @dataclass(frozen=True)
 class Classifier:
     labels: tuple[str, ...]
-    weights: Float32  # (width, classes); of length one for cosine scores
+    weights: NDArray[np.floating]  # (width, classes); of length one for cosine scores
     cosine: bool
     penalty: float  # the lambda that cross-validation picked
 

@@ -141,6 +141,6 @@ def test_the_room_is_learned_unless_frozen_and_can_be_reset(toy_taught, toy_taug
 
 
 def test_nothing_near_an_event_is_learned_as_room():
-    sampler = room_sampler.RoomSampler(1, room_sampler.FIRST_SECONDS / 30)
+    sampler = room_sampler.RoomSampler(room_sampler.FIRST_SECONDS / 30)
     samples = [sampler.offer(np.float32([index]), 0.9 if index == 12 else 0.1) for index in range(30)]
     assert samples[-1].ravel().tolist() == [*range(8), *range(17, 26)]
