@@ -1,7 +1,7 @@
 """Windows in, events out. It reads and writes nothing."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -21,6 +21,7 @@ class Detection:
     window: Window
     scores: WindowScores
     events: list[Event]
+    misses: list[Event] = field(default_factory=list)  # the ends of sounds that were nearly events; their ids are 0
 
 
 class Detector:
@@ -49,7 +50,9 @@ class Detector:
         scores = self.cascade.score(window)
         if scores.peak_ratio < RELEASE_RATIO and not self._tracker.tracks:
             return Detection(window, scores, [])
-        return Detection(window, scores, self._report(self._tracker.step(scores.scores, self._locate(window))))
+        edges = self._tracker.step(scores.scores, self._locate(window))
+        misses = [self._event(edge) for edge in edges if edge.kind == "miss"]
+        return Detection(window, scores, self._report(edges), misses)
 
     def open_events(self) -> list[Event]:
         """Their starts, with the highest score so far."""
@@ -71,6 +74,8 @@ class Detector:
     def _report(self, edges: list[Edge]) -> list[Event]:
         events = []
         for edge in edges:
+            if edge.kind == "miss":
+                continue
             if edge.kind == "start":
                 self._ids[edge.track.label] = self._next_id()
             events.append(self._event(edge))
@@ -81,11 +86,11 @@ class Detector:
     def _event(self, edge: Edge) -> Event:
         track = edge.track
         return Event(
-            event=edge.kind,
-            id=self._ids[track.label],
+            event="start" if edge.kind == "start" else "end",
+            id=0 if edge.kind == "miss" else self._ids[track.label],
             label=track.label,
             start=round(float(track.start), 2),
-            end=round(float(track.end), 2) if edge.kind == "end" else None,
+            end=None if edge.kind == "start" else round(float(track.end), 2),
             score=round(track.score, 3),
             source=self._source,
             time=utc_now(),

@@ -9,8 +9,9 @@ import numpy as np
 from edge_ffcac.runtime.learning.classifier import ClassInfo
 from edge_ffcac.runtime.types import Float32
 
-# Both are shares of a class's threshold.
+# These are shares of a class's threshold.
 RELEASE_RATIO = 0.55  # a window that scores this much continues a sound, so that one dip does not make two events
+NEAR_MISS_RATIO = 0.7  # lower scores are so common that they would crowd out the sounds that were really missed
 OVERLAP_RATIO = 1.2  # to start during another class's event, since a part of one sound is often like another
 
 
@@ -31,11 +32,12 @@ class Track:
     score: float = 0.0
     confident: bool = False  # it has reached the threshold
     reported: bool = False  # it has also lasted long enough, and is an event
+    near: bool = False  # it came near the threshold while no event went on
     unheard: int = 0  # windows since the last that was heard
 
 
 class Edge(NamedTuple):
-    kind: Literal["start", "end"]
+    kind: Literal["start", "end", "miss"]
     track: Track
 
 
@@ -67,6 +69,8 @@ class Tracker:
             track = self._extend(info.label, score, span)
             if not track.reported and self._confirm(track, info, score):
                 edges.append(Edge("start", track))
+                for other in self.tracks.values():
+                    other.near = False
         return edges + self._close([label for label, track in self.tracks.items() if self._is_over(track)])
 
     def finish(self) -> list[Edge]:
@@ -86,6 +90,7 @@ class Tracker:
         """Make the track an event, if it is now strong enough and long enough."""
         overlaps = any(other.reported and other.unheard <= 1 for other in self.tracks.values())
         track.confident |= score >= info.threshold * (OVERLAP_RATIO if overlaps else 1)
+        track.near = not overlaps and (track.near or score >= NEAR_MISS_RATIO * info.threshold)
         track.reported = track.confident and track.end - track.start >= info.min_duration
         return track.reported
 
@@ -95,4 +100,4 @@ class Tracker:
 
     def _close(self, labels: list[str]) -> list[Edge]:
         closed = [self.tracks.pop(label) for label in labels]
-        return [Edge("end", track) for track in closed if track.reported]
+        return [Edge("end" if track.reported else "miss", track) for track in closed if track.reported or track.near]

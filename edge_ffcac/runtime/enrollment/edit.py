@@ -37,6 +37,7 @@ class Edit:
     progress: Progress
     change: Change = field(default_factory=Change)
     touched: set[str] = field(default_factory=set)  # the keys of the classes to give advice on
+    background_starts: dict[str, float] = field(default_factory=dict)  # seconds into the user's recording, by digest
 
     @property
     def sample_rate(self) -> int:

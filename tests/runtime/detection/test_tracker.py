@@ -27,7 +27,7 @@ def starts(rows, **settings):
 def test_every_start_has_one_end_and_a_class_never_overlaps_itself(rows, min_duration, merge_gap):
     edges = edges_of(rows, min_duration, merge_gap)
     for label in "ab":
-        mine = [(kind, track) for kind, track in edges if track.label == label]
+        mine = [(kind, track) for kind, track in edges if track.label == label and kind != "miss"]
         assert [kind for kind, _ in mine] == ["start", "end"] * (len(mine) // 2)
         assert all(track.score >= 0.5 and track.end - track.start >= min_duration for _, track in mine)
 
@@ -41,6 +41,14 @@ def test_the_merge_gap_and_the_least_duration(merge_gap, min_duration, events):
 def test_a_dip_continues_an_event_and_cannot_start_one():
     assert starts([(0.6, 0), (0.3, 0), (0.3, 0), (0.6, 0)]) == ["a"]
     assert starts([(0.49, 0)] * 9) == []
+
+
+def test_a_near_miss_is_told_unless_the_sound_was_an_event_of_another_class():
+    def misses(rows):
+        return [edge.track.label for edge in edges_of(rows) if edge.kind == "miss"]
+
+    assert misses([(0.4, 0), (0, 0)]) == ["a"]
+    assert misses([(0.3, 0)]) == misses([(0.4, 0), (0.6, 0)]) == misses([(0.4, 0), (0.3, 0.6)]) == []
 
 
 def test_a_second_class_needs_more_to_start_during_an_event():
