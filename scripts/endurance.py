@@ -22,6 +22,7 @@ import numpy as np
 
 from edge_ffcac.runtime.audio.decode import find_classes, stream_file
 from edge_ffcac.runtime.home import Home
+from edge_ffcac.service.web.sign_in import home_token
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.rig import RATE, Running, environment
@@ -150,7 +151,9 @@ def main():
             return stack.enter_context(closing(thing))
 
         def start(*arguments, env=None):
-            return keep(Running("listen", "--json", "--home", folder / "home", *arguments, env=env))
+            listen = keep(Running("listen", "--json", "--home", folder / "home", *arguments, env=env))
+            listen.token = home_token(folder / "home")
+            return listen
 
         runs[options.run](start, keep, folder, options)
 

@@ -20,7 +20,7 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from urllib.request import urlopen
+from urllib.request import Request, urlopen
 
 import numpy as np
 import soundfile
@@ -30,6 +30,7 @@ from edge_ffcac.bench import timing
 from edge_ffcac.runtime.storage.sqlite import wal_path
 from edge_ffcac.runtime.storage.state_db import open_state
 from edge_ffcac.runtime.types import Float32
+from edge_ffcac.service.web.sign_in import home_token
 from edge_ffcac.synthesis.household import RATE, in_a_room
 from edge_ffcac.synthesis.sounds import synthesise
 
@@ -116,7 +117,8 @@ def interfaces(path: Path) -> dict[str, float]:
         assert listener.stderr
         page = next(line.split()[-1] for line in listener.stderr if "http://" in line)
         for route in ("api/live", "api/classes", "api/shots?label=class%200"):
-            times[route] = timed(partial(lambda url: urlopen(url, timeout=10).read(), page + route))
+            request = Request(page + route, headers={"Authorization": f"Bearer {home_token(path)}"})
+            times[route] = timed(partial(lambda request: urlopen(request, timeout=10).read(), request))
         listener.communicate()
     return times
 

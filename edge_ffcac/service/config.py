@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import SplitResult, urlsplit
 
-from edge_ffcac.runtime.audio.addresses import shown
 from edge_ffcac.runtime.audio.sound import MOST_CHANNELS
 from edge_ffcac.runtime.audio.sources import STALL_SECONDS
 from edge_ffcac.runtime.errors import FfcacError
@@ -37,16 +36,16 @@ class SourceConfig:
 class WebConfig:
     host: str = "127.0.0.1"
     port: Annotated[int, within(0, 65535)] = 8765
-    token: str | None = None
+    token: str | None = None  # by default, the home's own
 
     def __post_init__(self) -> None:
-        advice = "Make one with `openssl rand -hex 16`, and give it as EDGE_FFCAC_TOKEN or as token under [web]."
-        if self.token is None and not is_loopback(self.host):
+        if self.token is not None and not is_good_token(self.token):
             raise FfcacError(
-                f"Other machines could reach the page at '{shown(self.host)}', so it needs a token. {advice}"
+                f"The token must have {SHORTEST_TOKEN} or more ASCII characters and no spaces. "
+                "Leave it out, and one is made."
             )
-        if self.token is not None and not (len(self.token) >= SHORTEST_TOKEN and _is_plain(self.token)):
-            raise FfcacError(f"The token must have {SHORTEST_TOKEN} or more ASCII characters and no spaces. {advice}")
+        if "/" in self.host or "@" in self.host:
+            raise FfcacError("The page's host looks like a URL. Give only an address, such as 0.0.0.0.")
 
 
 @dataclass(frozen=True)
@@ -115,6 +114,10 @@ def load_config(path: Path | None, **options: Any) -> Config:
     for output in given.keys() & {"mqtt", "webhook"}:
         _overlay(table, output, {"url": given[output]})
     return convert(table, Config, str(path or "The configuration"))
+
+
+def is_good_token(token: str) -> bool:
+    return len(token) >= SHORTEST_TOKEN and _is_plain(token)
 
 
 def is_loopback(host: str) -> bool:

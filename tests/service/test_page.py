@@ -24,7 +24,7 @@ def browser(program):
 def page(browser):
     page, errors = browser.new_page(viewport={"width": 360, "height": 740}, reduced_motion="reduce"), []
     page.set_default_timeout(1000 * PATIENCE)
-    page.on("pageerror", errors.append)
+    page.on("pageerror", lambda error: errors.append(error))
     page.on("dialog", lambda dialog: dialog.accept())
     yield page
     page.close()
@@ -57,7 +57,7 @@ def test_teach_hear_and_correct(page, listen_live, sounds):
     listen.feed(sounds.room[: 2 * RATE])
     fetched = []
     page.on("request", lambda request: fetched.append(request.url))
-    page.goto(listen.url)
+    page.goto(f"{listen.url}/#token={listen.token}")
     expect(page.locator("#state")).to_have_text("Listening")
     expect(page.locator("#scores .gauge")).to_have_count(2)
 
@@ -130,7 +130,7 @@ def test_sign_in_and_upload_under_a_label_that_looks_like_markup(start, page, so
 
 
 def test_steady_clipping_is_shown_beside_the_scores(page, listen_live, sounds):
-    page.goto(listen_live.url)
+    page.goto(f"{listen_live.url}/#token={listen_live.token}")
     listen_live.feed((30 * sounds.wail[: 10 * RATE]).clip(-1, 1))
     expect(page.locator("#trouble")).to_contain_text("stdin: its sound is clipping")
     expect(page.locator("#scores .gauge")).to_have_count(2)

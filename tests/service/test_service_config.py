@@ -46,8 +46,6 @@ def test_the_example_is_one_microphone_and_shows_every_setting(folder):
         ('[mqtt]\nurl = "mqtt://a"\nca_file = "ca.pem"', "no TLS"),
         ('[mqtt]\nurl = "mqtt://a"\ntopic = "a/#"', "no \\+ or #"),
         ('[web]\nport = "80"', "gives port as text. Expected a whole number"),
-        ('[web]\nhost = "0.0.0.0"', "needs a token"),
-        ('[web]\nhost = ""', "needs a token"),
         ('[web]\ntoken = "SECRET"', "16 or more"),
         ("web = true", "gives web as true. Expected a table"),
         ('[sources]\nname = "a"', "double brackets"),
@@ -56,7 +54,7 @@ def test_the_example_is_one_microphone_and_shows_every_setting(folder):
         ('[[sources]]\nname = "a"\nchannel = -1', "gives channel as -1. Expected a whole number from 0 to 63"),
         ('[[sources]]\nname = "a"\ntimeout = "SECRET"', "gives timeout as text"),
         ('[[sources]]\nname = "rtsp://a:SECRET@b"', "Give that as its url"),
-        ('[web]\nhost = "http://a:SECRET@b"', "needs a token"),
+        ('[web]\nhost = "http://a:SECRET@b"', "looks like a URL"),
         ('[webhook]\nurl = "http://a"\nheaders = "Bearer SECRET"', "gives headers as text. Expected a table"),
     ],
 )

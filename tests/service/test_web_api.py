@@ -18,8 +18,12 @@ from edge_ffcac.service.client.control import Control
 from edge_ffcac.service.listening.loop import Monitor
 from edge_ffcac.service.web.app import make_app
 from edge_ffcac.service.web.enrollment_routes import UPLOAD_BYTES, Enrolling
-from support.rig import RATE, environment, wav
+from support.rig import RATE, wav
 from support.servers import Camera
+
+
+def signed(listen):
+    return {"Authorization": f"Bearer {listen.token}"}
 
 
 def upload(listen, query, files):
@@ -27,7 +31,7 @@ def upload(listen, query, files):
         b'--cut\r\nContent-Disposition: form-data; name="file"; filename="%s"\r\n\r\n%s\r\n' % (name.encode(), content)
         for name, content in files
     ]
-    headers = {"Content-Type": "multipart/form-data; boundary=cut"}
+    headers = {"Content-Type": "multipart/form-data; boundary=cut", **signed(listen)}
     return listen.request("POST", f"/api/uploads?{query}", b"".join(parts) + b"--cut--\r\n", headers)
 
 
@@ -80,7 +84,7 @@ def test_readers_are_answered_while_many_changes_wait_for_another_writer(start, 
     changes = [http.client.HTTPConnection(listen.url.removeprefix("http://")) for _ in range(os.cpu_count() + 5)]
     with open_state(home_path / "state.db", write=True):
         for change in changes:
-            change.request("PATCH", "/api/settings", '{"sensitivity": 0.25}')
+            change.request("PATCH", "/api/settings", '{"sensitivity": 0.25}', signed(listen))
         assert [listen.get("/api/settings")["sensitivity"] for _ in range(3)] == [0.5] * 3
     for change in changes:
         assert change.getresponse().status == 200
@@ -139,39 +143,10 @@ def test_bad_requests_get_a_sentence_and_change_nothing(start, sounds):
     assert status == 400 and answer["error"].startswith("Memo 2.m4a could not be read")
     assert upload(listen, "label=cat", [good] * 51)[0] == 413
     connection = http.client.HTTPConnection(listen.url.removeprefix("http://"))
-    connection.request("POST", "/api/uploads?label=cat", headers={"Content-Length": UPLOAD_BYTES + 1})
+    connection.request("POST", "/api/uploads?label=cat", headers={"Content-Length": UPLOAD_BYTES + 1, **signed(listen)})
     assert connection.getresponse().status == 413  # before any of it is sent
     connection.close()
     assert shots(listen) == {"dog": 5, "siren": 5} and "Traceback" not in listen.log
-
-
-def test_with_no_token_only_the_page_itself_may_ask(start):
-    listen = start("listen", "-", "--port", 0)
-    assert listen.url.startswith("http://127.0.0.1:")
-    for headers in [
-        {"Origin": "http://localhost:1"},
-        {"Origin": "null"},
-        {"Sec-Fetch-Site": "cross-site"},
-        {"Host": "rebound.invalid"},
-        {"X-Forwarded-For": "proxied"},
-    ]:
-        assert listen.request("DELETE", "/api/classes?label=dog", headers=headers)[0] == 403
-        assert listen.request("GET", "/metrics", headers=headers)[0] == 403
-    assert listen.request("GET", "/api/classes", headers={"Origin": listen.url})[1][0]["label"] == "dog"
-
-
-def test_a_token_is_needed_for_all_but_the_bare_page_and_health(start):
-    token = "0123456789abcdef"
-    listen = start("listen", "-", "--port", 0, env=environment(EDGE_FFCAC_TOKEN=token))
-    for listen.token in (None, token[:-1], "é" * 16):
-        assert [listen.request("GET", route)[0] for route in ("/api/events", "/metrics", "/", "/health")] == [
-            401,
-            401,
-            200,
-            200,
-        ]
-    listen.token = token
-    assert listen.get("/api/events") == [] and token not in listen.log
 
 
 def test_the_socket_is_its_owners_alone_and_survives_a_kill(start, closing, home_path, sounds):

@@ -15,6 +15,8 @@ from support.rig import RATE, Running
 from support.servers import SoundServer
 from support.sounds import room, takes
 
+TOKEN = "the-token-of-the-test-home"
+
 
 @pytest.fixture(scope="session")
 def program():
@@ -40,6 +42,8 @@ def sounds():
 def first_home(new_toy_home, sounds):
     with new_toy_home() as home:
         home.enroll({"dog": sounds.dogs, "siren": sounds.sirens}, background=[sounds.room])
+    (home.path / "token").touch(0o600)
+    (home.path / "token").write_text(TOKEN)
     return home.path
 
 
@@ -67,7 +71,13 @@ def closing(folder):
 @pytest.fixture
 def start(closing, home_path):
     """Starts a command on the taught home."""
-    return lambda *arguments, **options: closing(Running(*arguments, "--home", home_path, **options))
+
+    def start(*arguments, **options):
+        running = closing(Running(*arguments, "--home", home_path, **options))
+        running.token = TOKEN
+        return running
+
+    return start
 
 
 @pytest.fixture

@@ -18,15 +18,13 @@ STATIC = Path(__file__).parent / "static"
 JSON_BYTES = 64 * 1024
 
 
-def serve(
-    service: ServiceView, device: str, token: str | None, links: list[socket.socket], stopped: socket.socket
-) -> None:
+def serve(service: ServiceView, device: str, tokens: dict[socket.socket, str | None], stopped: socket.socket) -> None:
     """Answer on the listening sockets until the other end of `stopped` is closed."""
 
     async def run() -> None:
         enrolling, runners = Enrolling(service), []
-        for link in links:
-            app = make_app(service, enrolling, device, [] if link.family == socket.AF_UNIX else [make_guard(token)])
+        for link, token in tokens.items():
+            app = make_app(service, enrolling, device, [make_guard(token)] if token else [])
             runners.append(web.AppRunner(app, access_log=None, shutdown_timeout=0.5, keepalive_timeout=30))
             await runners[-1].setup()
             await web.SockSite(runners[-1], link).start()
