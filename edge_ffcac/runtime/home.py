@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from edge_ffcac.runtime.audio.flac import flac_to_wav
-from edge_ffcac.runtime.audio.sound import AnySound, Sound, described
+from edge_ffcac.runtime.audio.sound import AnySound, Sound, as_sounds, described
 from edge_ffcac.runtime.bundle import Bundle
 from edge_ffcac.runtime.default import DEFAULT_BUNDLE
 from edge_ffcac.runtime.detection.classify import Classification, classify, classify_each, embed_sound
@@ -21,9 +21,10 @@ from edge_ffcac.runtime.enrollment.damage import find_damage
 from edge_ffcac.runtime.enrollment.edit import Change, edit, install
 from edge_ffcac.runtime.enrollment.ignored import IgnoredSound
 from edge_ffcac.runtime.enrollment.learn_room import RoomLearner
+from edge_ffcac.runtime.enrollment.marked import Marks, add_marked
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.events import Event
-from edge_ffcac.runtime.labels import label_key, no_such_class
+from edge_ffcac.runtime.labels import clean_label, label_key, no_such_class
 from edge_ffcac.runtime.learning.classifier import ClassInfo
 from edge_ffcac.runtime.settings import Settings
 from edge_ffcac.runtime.storage.derived import ShotInfo, drop_learned_room, list_shots
@@ -102,8 +103,8 @@ class Home:
 
     def enroll(
         self,
-        shots: Mapping[str, Sequence[Sound]] | None = None,
-        background: Sequence[Sound] = (),
+        shots: Mapping[str, Sequence[AnySound]] | None = None,
+        background: Sequence[AnySound] = (),
         progress: Progress = no_progress,
         *,
         sample_rate: int | None = None,
@@ -116,6 +117,21 @@ class Home:
         """
         items = add.list_items(shots or {}, background, sample_rate, channel)
         return edit(self._reader, lambda making: add.add_items(making, items), progress, creates=True)
+
+    def enroll_marks(
+        self,
+        recordings: AnySound | Sequence[AnySound],
+        marks: Marks,
+        label: str | None = None,
+        progress: Progress = no_progress,
+        *,
+        sample_rate: int | None = None,
+        channel: int | None = None,
+    ) -> Change:
+        """Each mark is a shot, of its own label or of `label`. Unmarked sound up to the last mark is background."""
+        sounds = [described(sound, sample_rate, channel) for sound in as_sounds(recordings)]
+        name = None if label is None else clean_label(label)
+        return edit(self._reader, lambda making: add_marked(making, sounds, marks, name), progress, creates=True)
 
     def embed(self, sound: Sound, *, sample_rate: int | None = None, channel: int | None = None) -> Float32:
         """(width,): the embedding that `classify` scores. For a long recording, the mean over its stretches."""

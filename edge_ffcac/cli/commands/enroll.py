@@ -1,13 +1,17 @@
 """`edge-ffcac enroll`."""
 
+import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from edge_ffcac.cli.display.text import advise, count, show_progress
 from edge_ffcac.cli.options import BackendOption, ChannelOption, DeviceOption, HomeOption, open_home
 from edge_ffcac.runtime.errors import FfcacError
+
+if TYPE_CHECKING:
+    from edge_ffcac.runtime.audio.spans import Span
 
 
 def enroll(
@@ -18,6 +22,13 @@ def enroll(
     background: Annotated[
         bool, typer.Option("--background", help="This is sound to ignore, such as the room.")
     ] = False,
+    marks: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Audacity labels, a Raven table or a CSV file. Each mark is a shot."),
+    ] = None,
+    at: Annotated[
+        list[str] | None, typer.Option(metavar="START-END", help="Where the shots are, in seconds: --at 6-11 20-23.5")
+    ] = None,
     device: DeviceOption = None,
     channel: ChannelOption = None,
     shots: Annotated[int, typer.Option(metavar="N", help="How many shots to record from the microphone.")] = 5,
@@ -32,36 +43,66 @@ def enroll(
 ) -> None:
     """Teach a sound, from the microphone or from files.
 
-    Each file is one shot, and five work well. With neither --label nor --background, each subfolder of PATH is a class.
+    Five shots work well. A file of up to 10 s is one shot, and in a longer one each time that the sound comes is a
+    shot. With neither --label nor --background, each subfolder of PATH is a class.
     """
-    from edge_ffcac.runtime.audio.decode import find_classes
     from edge_ffcac.runtime.labels import label_key
 
-    if label is not None and background:
-        raise FfcacError("Give --label or --background, not both.")
-    if label is None and not background and not (paths and all(path.is_dir() or not path.exists() for path in paths)):
-        raise FfcacError(
-            "Say what the sound is: --label NAME, --background, or a folder with a subfolder for each class."
-        )
-    classes: dict[str, list[Path]] = {} if label is None else {label: paths or []}
-    if label is None and not background:
-        for folder in paths or []:
-            for name, files in find_classes(folder).items():
-                classes.setdefault(name, []).extend(files)
+    _refuse_together({"--label": label is not None, "--background": background})
+    _refuse_together({"--background": background, "--marks": marks is not None, "--at": bool(at)})
+    paths, spans = _split_times(paths or [], at) if at else (paths or [], [])
+    if at and (label is None or len(paths) != 1):
+        raise FfcacError("--at needs a label and one recording: edge-ffcac enroll --label dog garden.wav --at 6-11")
+    if label is None and not background and not marks:
+        classes = _classes_in(paths)
+    else:
+        classes = {} if label is None else {label: paths}
     with open_home(home, backend) as opened:
-        if paths:
+        before = {info.id: info.shots for info in opened.classes()}
+        if marks or at:
+            with show_progress() as progress:
+                change = opened.enroll_marks(paths, marks or spans, label, progress, channel=channel)
+        elif paths:
             with show_progress() as progress:
                 change = opened.enroll(classes, paths if background else (), progress, channel=channel)
         else:
             from edge_ffcac.cli.display.guided import enroll_from_microphone
 
             change = enroll_from_microphone(opened, label, device, channel, shots, seconds)
-        keys = set(map(label_key, classes))
+        named = set(map(label_key, classes))
         for info in opened.classes():
-            if label_key(info.label) in keys:
+            if label_key(info.label) in named or (marks and info.shots != before.get(info.id)):
                 print(f"Enrolled {info.label}: {count(info.shots, 'shot')}.")
     if background:
         print(f"Enrolled {count(change.added, 'recording')} as background.")
     if change.repeated:
         print(f"Skipped {count(change.repeated, 'recording')} that had been enrolled already.")
     advise(change)
+
+
+def _refuse_together(options: dict[str, bool]) -> None:
+    if len(given := [name for name, is_given in options.items() if is_given]) > 1:
+        raise FfcacError(f"Give {given[0]} or {given[1]}, not both.")
+
+
+def _split_times(paths: list[Path], at: list[str]) -> tuple[list[Path], list["Span"]]:
+    """In `--at 6-11 20-23`, all but the first arrive among the paths."""
+    from edge_ffcac.runtime.audio.spans import parse_spans
+
+    more = [path for path in paths if re.fullmatch(r"[\d.][\d.,;:s\u2013\u2014-]*", str(path)) and not path.exists()]
+    spans = [span for text in [*at, *map(str, more)] for span in parse_spans(text)]
+    return [path for path in paths if path not in more], spans
+
+
+def _classes_in(folders: list[Path]) -> dict[str, list[Path]]:
+    from edge_ffcac.runtime.audio.decode import find_classes
+
+    if not folders or not all(folder.is_dir() or not folder.exists() for folder in folders):
+        raise FfcacError(
+            "Say what the sound is: --label NAME, --background, or a folder with a subfolder for each class."
+        )
+    classes: dict[str, list[Path]] = {}
+    for folder in folders:
+        for name, files in find_classes(folder).items():
+            classes.setdefault(name, []).extend(files)
+    return classes

@@ -35,12 +35,17 @@ def listen(
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML file of sources and outputs.")] = None,
     web: Annotated[bool, typer.Option("--web", help="Serve the page, its API, /metrics and /health.")] = False,
     host: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="The page's address: 127.0.0.1, or with a token any other.")
+        str | None,
+        typer.Option(metavar="ADDRESS", help="The page's address: 127.0.0.1, or 0.0.0.0 for the whole network."),
     ] = None,
     port: Annotated[int | None, typer.Option(metavar="NUMBER", help="The page's port, 8765 by default.")] = None,
     token: Annotated[
         str | None,
-        typer.Option(envvar="EDGE_FFCAC_TOKEN", metavar="TEXT", help="The page's password, of 16 characters or more."),
+        typer.Option(
+            envvar="EDGE_FFCAC_TOKEN",
+            metavar="TEXT",
+            help="The page's token, of 16 characters or more. By default the home has its own.",
+        ),
     ] = None,
     mqtt: Annotated[
         str | None, typer.Option(metavar="URL", help="Publish to a broker, as mqtt[s]://[user:password@]host[:port].")

@@ -29,6 +29,7 @@ class Described:
     sound: Sound
     sample_rate: int | None = None  # of an array; by default, the rate at which it is read
     channel: int | None = None
+    name: str | None = None  # for messages and as its origin, in place of a path that the user never saw
 
 
 AnySound = Sound | Described
@@ -38,28 +39,42 @@ def described(sound: AnySound, sample_rate: int | None = None, channel: int | No
     return sound if isinstance(sound, Described) else Described(sound, sample_rate, channel)
 
 
-def is_one_sound(given: object) -> bool:
+def as_sounds(given: Any) -> list[AnySound]:
+    """From one sound, or several."""
+    return [given] if _is_one_sound(given) else list(given)
+
+
+def _is_one_sound(given: object) -> bool:
     """And not several, such as a list of paths or an array with one in each row. Bytes are one, to be refused."""
     if isinstance(given, np.ndarray):
         return given.ndim < 2 or (given.ndim == 2 and given.shape[1] <= MOST_CHANNELS)
-    return isinstance(given, str | os.PathLike | bytes)
+    return isinstance(given, str | os.PathLike | bytes | Described)
 
 
 def describe(sound: AnySound) -> str:
-    given = described(sound).sound
-    return str(given) if isinstance(given, str | os.PathLike) else "recorded sound"
+    given = described(sound)
+    return given.name or (str(given.sound) if isinstance(given.sound, str | os.PathLike) else "recorded sound")
 
 
 def read_sound(sound: AnySound, sample_rate: int) -> Iterator[Float32]:
     """Mono samples at that rate, in constant memory for a file."""
     given = described(sound)
     if isinstance(given.sound, str | os.PathLike):
-        return stream_file(Path(given.sound), sample_rate, given.channel)
+        return _read_file(Path(given.sound), given, sample_rate)
     reader = ArrayReader(sample_rate if given.sample_rate is None else given.sample_rate, given.channel)
     samples = join(list(at_rate([reader.read(given.sound), reader.flush()], sample_rate)))
     if not len(samples):
         raise FfcacError(f"The array is too short: it has {len(given.sound)} samples.")
     return iter([samples])
+
+
+def _read_file(path: Path, given: Described, sample_rate: int) -> Iterator[Float32]:
+    try:
+        yield from stream_file(path, sample_rate, given.channel)
+    except FfcacError as error:
+        if given.name is None:
+            raise
+        raise FfcacError(str(error).replace(str(path), given.name)) from error
 
 
 class ArrayReader:

@@ -1,0 +1,1 @@
+"""Tables of marked sounds, as Audacity, Raven and spreadsheets have them."""
