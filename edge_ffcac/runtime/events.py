@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any, Literal
 
+from edge_ffcac.runtime.times import stamp
+
 
 @dataclass(frozen=True)
 class Event:
@@ -24,4 +26,4 @@ class Event:
 
 
 def utc_now() -> str:
-    return datetime.now(timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return stamp(datetime.now(timezone.utc))

@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any
 
@@ -15,21 +16,23 @@ from edge_ffcac.runtime.default import DEFAULT_BUNDLE
 from edge_ffcac.runtime.detection.classify import Classification, classify, classify_each, embed_sound
 from edge_ffcac.runtime.detection.event_writer import EventWriter, Sinks
 from edge_ffcac.runtime.detection.listener import Listener
+from edge_ffcac.runtime.detection.recent import Recent
 from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.enrollment import add, backup, classes, corrections, ignored
 from edge_ffcac.runtime.enrollment.damage import find_damage
 from edge_ffcac.runtime.enrollment.edit import Change, edit, install
 from edge_ffcac.runtime.enrollment.ignored import IgnoredSound
 from edge_ffcac.runtime.enrollment.learn_room import RoomLearner
-from edge_ffcac.runtime.enrollment.marked import Marks, add_marked
+from edge_ffcac.runtime.enrollment.marked import AnyMark, Marks, add_marked, as_marks
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.events import Event
 from edge_ffcac.runtime.labels import clean_label, label_key, no_such_class
 from edge_ffcac.runtime.learning.classifier import ClassInfo
 from edge_ffcac.runtime.settings import Settings
 from edge_ffcac.runtime.storage.derived import ShotInfo, drop_learned_room, list_shots
+from edge_ffcac.runtime.storage.event_counts import EventCounts, count_events
 from edge_ffcac.runtime.storage.event_ids import EventIds
-from edge_ffcac.runtime.storage.events_db import History, StoredEvent
+from edge_ffcac.runtime.storage.events_db import History, StoredEvent, event_filter
 from edge_ffcac.runtime.storage.snapshot import HomeReader, Snapshot, default_home
 from edge_ffcac.runtime.storage.sqlite import WRITER_WAIT_SECONDS
 from edge_ffcac.runtime.storage.state_db import open_state
@@ -133,6 +136,22 @@ class Home:
         name = None if label is None else clean_label(label)
         return edit(self._reader, lambda making: add_marked(making, sounds, marks, name), progress, creates=True)
 
+    def recent(self, source: str | None = None) -> Recent:
+        """The last five minutes of a live listener on this object, by default the first, with the sounds in them."""
+        if not self.settings().keep_audio:
+            raise FfcacError("No sound is held while kept audio is off. `edge-ffcac tune --keep-audio` turns it on.")
+        memories = dict(self.sinks.memories.items())
+        if not (memory := memories.get(source or next(iter(memories), ""))):
+            raise FfcacError(f"Nothing has been heard live{f' from {source}' if source else ''} yet.")
+        return memory.freeze()
+
+    def enroll_recent(
+        self, label: str, recent: Recent, cuts: Sequence[AnyMark], progress: Progress = no_progress
+    ) -> Change:
+        """Each cut is a shot. Of the rest, only a few seconds of quiet are stored, as background."""
+        shots, quiet = recent.recordings(as_marks(cuts))
+        return self.enroll({label: shots}, quiet, progress)
+
     def embed(self, sound: Sound, *, sample_rate: int | None = None, channel: int | None = None) -> Float32:
         """(width,): the embedding that `classify` scores. For a long recording, the mean over its stretches."""
         return embed_sound(self.extractor, described(sound, sample_rate, channel)).mean(axis=0)
@@ -233,11 +252,41 @@ class Home:
 
     # Events
 
-    def events(self, limit: int = 50) -> list[StoredEvent]:
-        """Recent live events, the newest first."""
-        recent = self._pruned_history().recent(limit)
+    def events(
+        self,
+        limit: int = 50,
+        *,
+        label: str | None = None,
+        search: str | None = None,
+        since: str | datetime | None = None,
+        until: str | datetime | None = None,
+        missed: bool = False,
+        before: int | None = None,
+    ) -> list[StoredEvent]:
+        """Recent live events or, with `missed`, near misses, the newest first.
+
+        `search` is part of a label. `before` is an id: the last of one page gives the next.
+        """
+        wanted = event_filter(self._classes_named(label, search), since, until, missed, before)
+        recent = self._pruned_history().recent(limit, wanted)
         with open_state(self.state_path) as state:
             return corrections.describe_events(state, recent)
+
+    def count_events(
+        self,
+        *,
+        label: str | None = None,
+        search: str | None = None,
+        since: str | datetime | None = None,
+        until: str | datetime | None = None,
+        missed: bool = False,
+        zone: tzinfo | None = None,
+    ) -> EventCounts:
+        """How many of them began in each hour of the day and on each date, by default in the device's time zone."""
+        wanted = event_filter(self._classes_named(label, search), since, until, missed)
+        labels = {info.id: info.label for info in self.classes()}
+        beginnings = self._pruned_history().beginnings(wanted)
+        return count_events(((labels.get(class_id, class_id), began) for class_id, began in beginnings), zone)
 
     def event_audio(self, event_id: int) -> bytes:
         """As a WAV file."""
@@ -252,7 +301,7 @@ class Home:
         return edit(self._reader, lambda making: corrections.undo_correction(making, event_id), progress)
 
     def purge_events(self) -> int:
-        """Delete the recent events and their audio, and say how many there were. Corrections stay."""
+        """Delete the recent events and near misses with their audio, and say how many there were. Corrections stay."""
         return self._history.purge()
 
     # Backups
@@ -274,6 +323,14 @@ class Home:
         if snapshot.model is None:
             raise FfcacError("Nothing is enrolled yet. Start with: edge-ffcac enroll --label dog")
         return functools.partial(classify, installation.extractor(), snapshot.model)
+
+    def _classes_named(self, label: str | None, search: str | None) -> list[str] | None:
+        """Their ids, or None for any class."""
+        part = label_key(search) if search and search.strip() else ""
+        if label is None and not part:
+            return None
+        named = self.classes() if label is None else [self.find_class(label)]
+        return [info.id for info in named if part in label_key(info.label)]
 
     def _pruned_history(self) -> History:
         # A reader neither waits for another writer nor fails in a home that it cannot write.

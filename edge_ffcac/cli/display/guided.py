@@ -11,19 +11,21 @@ from rich.live import Live
 from rich.text import Text
 
 from edge_ffcac.cli.display.meter import level_bar
-from edge_ffcac.cli.display.text import play_wav, say, show_progress
+from edge_ffcac.cli.display.text import count, play_wav, say, show_progress
 from edge_ffcac.runtime.enrollment.edit import Change
+from edge_ffcac.runtime.enrollment.guide import MANY_BURSTS, NOTICES
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.home import Home
 from edge_ffcac.service.client.recorders import Plan, Recorder, open_recorder
 
 POLL_SECONDS = 0.1  # as often as the microphone gives a chunk
+LOST_SECONDS = 10.0  # of waiting for a microphone to come back, which takes a USB one a few
 
 
 def enroll_from_microphone(
     home: Home, label: str | None, device: str | None, channel: int | None, shots: int, seconds: float | None
 ) -> Change:
-    """Record a class, or with no label the background. Nothing is stored until every shot is in."""
+    """Record a class, or with no label the background. Nothing is stored until recording is over."""
     asking = bool(sys.stdin) and sys.stdin.isatty()
     plan = Plan(label, shots, seconds, confirm=asking and label is not None)
     with open_recorder(home, device, channel, plan) as recorder:
@@ -43,13 +45,13 @@ def _record(recorder: Recorder, asking: bool) -> None:
         state = _watch(recorder, kept)
         for number, take in enumerate(state["takes"][kept:], kept + 1):
             say(f"Kept {_describe(take, number, state)}.")
+            if take["bursts"] >= MANY_BURSTS and number < state["wanted"]:
+                say(NOTICES["bursts"])
         kept = len(state["takes"])
         if state["phase"] == "done":
             return
-        if state["phase"] == "failed":
-            if asking and kept and _ask(f"{state['notice']} Enroll the {kept} that were kept? [Y/n] ") != "n":
-                return
-            raise FfcacError(f"{state['notice']} Nothing was enrolled.")
+        if state["phase"] == "failed" and not _goes_on(recorder, state, asking):
+            return
         if state["phase"] != "review":
             continue
         if asking:
@@ -57,10 +59,35 @@ def _record(recorder: Recorder, asking: bool) -> None:
                 return
             kept = len(recorder.state()["takes"])
         elif not state["retries_left"]:
-            raise FfcacError(f"{state['notice']} That happened again and again, so nothing was enrolled.")
+            _stop(f"{state['notice']} That happened again and again.", kept)
+            return
         else:
             say(f"{state['notice']} Recording it again.")
             recorder.discard(state["pending"]["id"])
+
+
+def _goes_on(recorder: Recorder, state: dict[str, Any], asking: bool) -> bool:
+    """Recording has stopped, for want of a sound or of the microphone."""
+    kept = len(state["takes"])
+    if state["stopped"] == "lost":
+        say(f"{state['notice']} Waiting for it.")
+        deadline = time.monotonic() + LOST_SECONDS
+        while time.monotonic() < deadline:
+            if recorder.state()["stopped"] != "lost":
+                return True
+            time.sleep(POLL_SECONDS)
+    finish = f", f enrolls the {kept} that were kept" if kept else ""
+    if asking and _ask(f"{state['notice']} Enter goes on{finish}: ") != "f":
+        recorder.resume()
+        return True
+    _stop(state["notice"], kept)
+    return False
+
+
+def _stop(reason: str, kept: int) -> None:
+    if not kept:
+        raise FfcacError(f"{reason} Nothing was enrolled.")
+    say(f"{reason} Enrolling the {count(kept, 'shot')} so far. Enroll the label again to add more.")
 
 
 def _watch(recorder: Recorder, kept: int) -> dict[str, Any]:
@@ -88,7 +115,7 @@ def _instruction(state: dict[str, Any]) -> str:
     if state["phase"] == "room":
         return "Measuring the room. Stay quiet."
     shot = f"Shot {len(state['takes']) + 1} of {state['wanted']}"
-    return f"{shot}: make the sound now." if state["phase"] == "waiting" else f"{shot}: recording."
+    return f"{shot}: make the sound now, then pause." if state["phase"] == "waiting" else f"{shot}: recording."
 
 
 def _review(recorder: Recorder, state: dict[str, Any]) -> bool:

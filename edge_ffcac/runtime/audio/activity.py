@@ -8,7 +8,7 @@ from edge_ffcac.runtime.types import Float32
 
 STEPS_PER_SECOND = 100
 MAX_SHOT_SECONDS = 10
-MARGIN_SECONDS = 1  # kept on each side of a shot's sound
+MARGIN_SECONDS = 1  # kept on each side of a shot's sound, where there is room
 SMOOTHING_STEPS = 9  # 90 ms: noise evens out, and a knock still stands out
 DEEPEST_LINE = 1000  # 30 dB below the peak, or after digital silence every faint echo would count as the sound
 SHALLOWEST_LINE = 4  # 6 dB below the peak, so that all of a steady sound counts
@@ -53,8 +53,9 @@ def trim(samples: Float32, sample_rate: int) -> Float32:
     power = activity(samples, sample_rate)
     first = int(np.convolve(power, np.ones(steps), "valid").argmax())
     active = first + np.flatnonzero(power[first : first + steps])
-    margin = MARGIN_SECONDS * STEPS_PER_SECOND
-    return samples[max(0, active[0] - margin) * step : (active[-1] + 1 + margin) * step] if len(active) else samples
+    first, last = (active[0], active[-1] + 1) if len(active) else (0, steps)
+    margin = min(MARGIN_SECONDS * STEPS_PER_SECOND, (steps - (last - first)) // 2)
+    return samples[max(0, first - margin) * step : (last + margin) * step]
 
 
 def pieces(chunks: Iterable[Float32], length: int, overlap: int = 0) -> Iterator[Float32]:

@@ -24,6 +24,9 @@ class Span:
     def seconds(self) -> float:
         return self.end - self.start
 
+    def overlaps(self, other: "Span") -> bool:
+        return self.start < other.end and other.start < self.end
+
     def __str__(self) -> str:
         return f"{round(self.start, 2):.10g}-{round(self.end, 2):.10g}"
 

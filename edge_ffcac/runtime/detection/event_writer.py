@@ -5,13 +5,15 @@ import queue
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_ffcac.runtime.audio.flac import Recording
+from edge_ffcac.runtime.detection.recent import SoundMemory
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.events import Event
 from edge_ffcac.runtime.storage.event_ids import EventIds
@@ -33,6 +35,7 @@ class _Heard:
     class_id: str
     samples: Float32 | None
     sample_rate: int
+    missed: bool
 
 
 _Job = _Heard | threading.Event | None
@@ -75,10 +78,12 @@ class EventWriter:
                 self._jobs = queue.Queue(MAX_WAITING)
                 threading.Thread(target=self._work, args=(self._jobs,), name="events", daemon=True).start()
 
-    def keep(self, event: Event, class_id: str, samples: Float32 | None, sample_rate: int) -> None:
+    def keep(
+        self, event: Event, class_id: str, samples: Float32 | None, sample_rate: int, missed: bool = False
+    ) -> None:
         self.start()
         patience = 0 if self._keeping.ongoing else PATIENCE_SECONDS
-        if not self._submit(_Heard(event, class_id, samples, sample_rate), patience):
+        if not self._submit(_Heard(event, class_id, samples, sample_rate, missed), patience):
             self._keeping.begin(FfcacError("the disk is too slow"))
 
     def flush(self) -> None:
@@ -131,7 +136,7 @@ class EventWriter:
         flac = None
         if heard.samples is not None and len(heard.samples):
             flac = Recording.of(heard.samples, heard.sample_rate).flac
-        self._history.record(heard.event, heard.class_id, flac, snapshot.settings)
+        self._history.record(heard.event, heard.class_id, flac, snapshot.settings, heard.missed)
         # `forget` may have deleted the class's events just before this one was written.
         if not _has_class(self._reader.last_good_snapshot(), heard.class_id):
             self._history.delete_classes([heard.class_id])
@@ -164,6 +169,7 @@ class Sinks:
     ids: EventIds
     events: EventWriter
     room: RoomUpdates
+    memories: WeakValueDictionary[str, SoundMemory] = field(default_factory=WeakValueDictionary)  # by source
 
     def close(self) -> None:
         self.events.close()

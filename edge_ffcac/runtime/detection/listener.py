@@ -44,7 +44,8 @@ class ListeningHome(Protocol):
 class Listener:
     """One source's events. The size of the chunks that it is fed changes no result.
 
-    A `live` listener also keeps its events and learns the room. `sample_rate` is that of the arrays that it is fed: by
+    A `live` listener also keeps its events, holds its last five minutes and learns the room.
+    `sample_rate` is that of the arrays that it is fed: by
     default the extractor's as the listener starts, whichever is installed later. `channel` picks one of several,
     counted from 0. With `every_window`, no window is skipped.
     """
@@ -60,6 +61,7 @@ class Listener:
         every_window: bool = False,
     ) -> None:
         self.source = source
+        self.near_misses = 0  # so far
         self._home, self._live, self._channel, self._every_window = home, live, channel, every_window
         self._checked_at = time.monotonic()
         self._trouble: str | None = None
@@ -140,7 +142,7 @@ class Listener:
         sinks = self._home.sinks
         self._windows = Windows(extractor.manifest, now)
         self._detector = Detector(extractor, self.source, lambda: sinks.ids.next(self._live), self._every_window)
-        self._recorder = LiveRecorder(sinks, extractor.manifest, snapshot) if self._live else None
+        self._recorder = LiveRecorder(sinks, extractor.manifest, snapshot, self.source) if self._live else None
         self._use(snapshot)
 
     def _use(self, snapshot: Snapshot) -> list[Event]:
@@ -156,6 +158,7 @@ class Listener:
             if self._recorder:
                 self._recorder.record(detection, self._detector.open_events())
             events += detection.events
+            self.near_misses += len(detection.misses)
         return events
 
     def _drain(self) -> list[Event]:

@@ -50,7 +50,7 @@ def as_marks(given: Sequence[AnyMark]) -> list[Mark]:
         parts = (each.start, each.end, getattr(each, "label", "")) if isinstance(each, Span) else each
         try:
             start, end, *label = parts
-            mark = Mark(float(start), float(end), *map(str, label[:1]))
+            mark = Mark(float(start), float(end), str(label[0]) if label else "")
         except (TypeError, ValueError) as error:
             raise FfcacError(f"Expected a start and an end in seconds, and got {each!r}.") from error
         marks.append(replace(mark, where=f"The mark at {mark}"))

@@ -91,8 +91,8 @@ def _read_text(path: Path) -> str:
 def _lines(text: str, delimiter: str) -> Iterator[_Line]:
     """Without those that are blank, comments, or the frequencies that Audacity puts below a label."""
     # Audacity and Raven quote nothing, so a label of theirs may start with a quote that is never closed.
-    quoting = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, quoting=quoting)
+    quote = None if delimiter == "\t" else '"'
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, quotechar=quote)
     for number, row in enumerate(reader, 1):
         cells = [_unquoted(cell.strip()) if delimiter == "\t" else cell.strip() for cell in row]
         while cells and not cells[-1]:

@@ -1,18 +1,23 @@
 """Recent live events and their audio. They have a file of their own, so that keeping them never rewrites the state."""
 
+import json
 import sqlite3
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.events import Event
 from edge_ffcac.runtime.settings import Settings
 from edge_ffcac.runtime.storage import event_ages
 from edge_ffcac.runtime.storage.sqlite import DiskError, Journal, Schema, transaction
+from edge_ffcac.runtime.times import parse_moment, stamp
 
 MAX_EVENTS = 5000
+MAX_MISSES = 100  # they are counted apart, so that they never push an event out
 WAIT_SECONDS = 5.0  # every change here is small
 SECONDS_A_DAY = 86_400
 
@@ -34,32 +39,69 @@ SCHEMA = Schema(
     layout="PRAGMA page_size = 4096; PRAGMA auto_vacuum = FULL",
 )
 
+# Added to a history that lacks it. An earlier version passes over it, so the format's number stays.
+DETAILS = """CREATE TABLE IF NOT EXISTS details (
+    event INTEGER PRIMARY KEY REFERENCES events ON DELETE CASCADE, began TEXT, missed INTEGER NOT NULL)"""
+NO_DETAILS = "(SELECT NULL AS event, NULL AS began, NULL AS missed)"
+STAMP = "'%Y-%m-%dT%H:%M:%fZ'"
+
+
+@dataclass(frozen=True)
+class EventFilter:
+    class_ids: Collection[str] | None = None
+    since: str | None = None  # stamps, against when the sound began
+    until: str | None = None
+    missed: bool = False  # the near misses, and not the events
+    before: int | None = None  # an id
+
+
+ALL_EVENTS = EventFilter()
+
+
+def event_filter(
+    class_ids: Collection[str] | None,
+    since: str | datetime | None,
+    until: str | datetime | None,
+    missed: bool,
+    before: int | None = None,
+) -> EventFilter:
+    """From times as the user gives them."""
+    first = None if since is None else stamp(parse_moment(since))
+    last = None if until is None else stamp(parse_moment(until, whole_day=True))
+    return EventFilter(class_ids, first, last, bool(missed), before)
+
 
 @dataclass(frozen=True)
 class StoredEvent:
     id: int
     label: str
     source: str
-    time: str
+    time: str  # UTC, when its end was reported
     start: float
     end: float | None
     score: float
     has_audio: bool
     correction: str | None = None  # "wrong", or "label" with `corrected_label`
     corrected_label: str | None = None
+    began: str = ""  # UTC
+    missed: bool = False  # it came near its class's threshold, and was not reported
 
 
 class History:
     def __init__(self, home: Path) -> None:
         self.path = home / "events.db"
 
-    def recent(self, limit: int) -> list[StoredEvent]:
+    def recent(self, limit: int, wanted: EventFilter = ALL_EVENTS) -> list[StoredEvent]:
         """The newest first, each with its class's id for a label."""
-        query = """SELECT id, label, source, time, start, end, score, event IS NOT NULL
-            FROM events LEFT JOIN audio ON event = id ORDER BY id DESC LIMIT ?"""
-        with transaction(self.path, SCHEMA, wait=WAIT_SECONDS) as connection:
-            rows = connection.execute(query, (min(limit, MAX_EVENTS),)).fetchall()
-        return [StoredEvent(*row[:-1], has_audio=bool(row[-1])) for row in rows]  # type: ignore[misc]
+        columns = "id, label, source, time, start, end, score, id IN (SELECT event FROM audio), began"
+        return [
+            StoredEvent(*row[:-2], has_audio=bool(row[-2]), began=row[-1], missed=wanted.missed)  # type: ignore[misc]
+            for row in self._select(columns, wanted, limit)
+        ]
+
+    def beginnings(self, wanted: EventFilter) -> list[tuple[str, str]]:
+        """The class's id, and when the sound began."""
+        return self._select("label, began", wanted, MAX_EVENTS)
 
     def audio(self, event_id: int) -> bytes:
         query = "SELECT flac FROM events LEFT JOIN audio ON event = id WHERE id = ?"
@@ -76,8 +118,8 @@ class History:
         with transaction(self.path, SCHEMA, wait=WAIT_SECONDS) as connection:
             return connection.execute(query).fetchone()[0]
 
-    def record(self, event: Event, class_id: str, flac: bytes | None, settings: Settings) -> None:
-        """Add an event, or complete one that was added while it went on."""
+    def record(self, event: Event, class_id: str, flac: bytes | None, settings: Settings, missed: bool = False) -> None:
+        """Add an event or a near miss, or complete an event that was added while it went on."""
         statement = """INSERT INTO events VALUES (:id, :class_id, :source, :time, :start, :end, :score)
             ON CONFLICT (id) DO UPDATE SET end = :end, score = :score
             WHERE label = :class_id AND source = :source AND start = :start"""
@@ -86,6 +128,11 @@ class History:
                 raise FfcacError(f"Another event has the id {event.id}.")
             if flac and settings.keep_audio:
                 connection.execute("REPLACE INTO audio VALUES (?, ?)", (event.id, flac))
+            connection.execute(DETAILS)
+            connection.execute(
+                f"INSERT OR IGNORE INTO details VALUES (?, strftime({STAMP}, ?, ?), ?)",
+                (event.id, event.time, f"-{max(0, event.reported_at - event.start):.3f} seconds", missed),
+            )
             event_ages.date_event(connection, event.id, event_ages.read_clocks())
             _apply_limits(connection, settings)
 
@@ -99,8 +146,22 @@ class History:
         return self._delete(lambda connection: connection.executemany(statement, rows).rowcount)
 
     def purge(self) -> int:
-        """Delete every event, and say how many there were."""
+        """Delete every event and near miss, and say how many there were."""
         return self._delete(lambda connection: connection.execute("DELETE FROM events").rowcount)
+
+    def _select(self, columns: str, wanted: EventFilter, limit: int) -> list[Any]:
+        values = vars(wanted) | {
+            "class_ids": None if wanted.class_ids is None else json.dumps(list(wanted.class_ids)),
+            "before": None if wanted.before is None else float(wanted.before),  # it may be too large for an integer
+            "limit": max(0, min(limit, MAX_EVENTS)),
+        }
+        with transaction(self.path, SCHEMA, wait=WAIT_SECONDS) as connection:
+            query = f"""SELECT {columns} FROM {_detailed_events(connection)}
+                WHERE missed = :missed AND ifnull(id < :before, 1)
+                AND (:class_ids IS NULL OR label IN (SELECT value FROM json_each(:class_ids)))
+                AND (:since IS NULL OR began >= :since) AND (:until IS NULL OR began < :until)
+                ORDER BY id DESC LIMIT :limit"""
+            return connection.execute(query, values).fetchall()
 
     def _delete(self, work: Callable[[sqlite3.Connection], int | None], wait: float = WAIT_SECONDS) -> int:
         """Deleting is how a full disk is freed, so it goes without the journal if there is no room for that."""
@@ -120,11 +181,23 @@ class History:
             return attempt("memory")
 
 
+def _detailed_events(connection: sqlite3.Connection) -> str:
+    """The events with `began` and `missed`. One from an earlier version began its own length before its report."""
+    has_details = connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'details'").fetchall()
+    guessed = f"strftime({STAMP}, time, printf('-%.3f seconds', ifnull(end, start) - start))"
+    return f"""(SELECT events.*, coalesce(began, {guessed}, time) AS began, ifnull(missed, 0) AS missed
+        FROM events LEFT JOIN {"details" if has_details else NO_DETAILS} ON event = id)"""
+
+
 def _apply_limits(connection: sqlite3.Connection, settings: Settings) -> None:
     event_ages.delete_older(connection, settings.keep_days * SECONDS_A_DAY, event_ages.read_clocks())
-    connection.execute(
-        "DELETE FROM events WHERE id <= (SELECT id FROM events ORDER BY id DESC LIMIT ?, 1)", (MAX_EVENTS,)
-    )
+    events = _detailed_events(connection)
+    for missed, most in ((False, MAX_EVENTS), (True, MAX_MISSES)):
+        connection.execute(
+            f"DELETE FROM events WHERE id IN (SELECT id FROM {events} WHERE missed = ? ORDER BY id DESC LIMIT ?, -1)",
+            (missed, most),
+        )
+    # A near miss is of use only with its audio, so the two kinds share the space by age alone.
     connection.execute(
         "DELETE FROM audio WHERE event IN (SELECT event FROM "
         "(SELECT event, sum(length(flac)) OVER (ORDER BY event DESC) AS bytes FROM audio) WHERE bytes > ?)",

@@ -17,6 +17,7 @@ from edge_ffcac.runtime.types import Progress
 from edge_ffcac.service.client.control import Control
 
 CHUNK_SECONDS = 0.1  # for a lively meter
+RETRY_SECONDS = 1.0  # between tries to open a microphone that was lost
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class OwnRecorder(Guide):
         super().__init__(home.extractor.manifest.sample_rate, plan.label, plan.shots, plan.seconds, plan.confirm)
         microphone = Microphone(device=device, channel=channel)
         microphone.chunk_seconds = CHUNK_SECONDS
-        self._home = home
+        self._home, self._microphone = home, microphone
         self._chunks = microphone.chunks()
         try:
             next(self._chunks)  # the first chunk often holds the pop of switching on
@@ -44,7 +45,7 @@ class OwnRecorder(Guide):
                 "A running `listen` shares its microphone only if the 'service' extra is installed."
             ) from error
         self.origin = microphone.origin
-        self._closed = False
+        self._closed = threading.Event()
         self._thread = threading.Thread(target=self._pump, daemon=True)
         self._thread.start()
 
@@ -53,18 +54,22 @@ class OwnRecorder(Guide):
         return self._home.enroll(shots, background=background, progress=progress, sample_rate=self.sample_rate)
 
     def close(self) -> None:
-        self._closed = True
+        self._closed.set()
         self._thread.join(1)
 
     def _pump(self) -> None:
-        with closing(self._chunks):
-            try:
-                for samples in at_rate(self._chunks, self.sample_rate):
-                    if self._closed:
-                        return
-                    self.feed(samples)
-            except SourceLost as error:
-                self.fail(str(error))
+        while True:
+            with closing(self._chunks):
+                try:
+                    for samples in at_rate(self._chunks, self.sample_rate):
+                        if self._closed.is_set():
+                            return
+                        self.feed(samples)
+                except (SourceLost, FfcacError) as error:
+                    self.fail(str(error).rstrip("."))
+            if self._closed.wait(RETRY_SECONDS):
+                return
+            self._chunks = self._microphone.chunks()
 
 
 class SharedRecorder:
@@ -84,6 +89,9 @@ class SharedRecorder:
 
     def discard(self, take_id: int) -> None:
         self._control.call("DELETE", f"{self._route}/takes/{take_id}")
+
+    def resume(self) -> None:
+        self._control.call("POST", f"{self._route}/resume")
 
     def audio(self, take_id: int) -> bytes:
         return self._control.fetch("GET", f"{self._route}/takes/{take_id}/audio")

@@ -30,7 +30,7 @@ class Monitor:
         self.sources = [WatchedSource(home, source, live, every_window) for source in sources]
         self.outputs: list[Output] = []
         self.labels: list[str] = []
-        self.event_count = 0
+        self._published = 0
         self._wakes: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._stopping = False
         self._snapshot = home.snapshot()
@@ -67,6 +67,10 @@ class Monitor:
         for outbox in self.outboxes:
             outbox.hurry()
         self._wake()
+
+    @property
+    def event_count(self) -> int:
+        return self._published + sum(source.near_misses for source in self.sources)
 
     @property
     def outboxes(self) -> list[Outbox]:
@@ -109,7 +113,7 @@ class Monitor:
                 output.source_changed(source.name, source.state == "heard")
 
     def _publish(self, events: list[Event]) -> None:
-        self.event_count += len(events)
+        self._published += len(events)
         for event in events:
             for output in self.outputs:
                 output.send(event)

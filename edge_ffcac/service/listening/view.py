@@ -67,7 +67,7 @@ class ServiceView(Protocol):
 
     @property
     def event_count(self) -> int:
-        """Starts and ends."""
+        """Starts, ends and near misses."""
 
     @property
     def outboxes(self) -> Sequence[Outbox]: ...

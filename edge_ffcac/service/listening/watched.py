@@ -28,7 +28,7 @@ class WatchedSource:
         self.sample_rate = home.extractor.manifest.sample_rate
         self.scoreboard = Scoreboard()
         self.guide: Guide | None = None
-        self.windows = self.computed_windows = 0
+        self.windows = self.computed_windows = self.near_misses = 0
         self._home, self._source, self._live, self._every_window = home, source, live, every_window
         self._health = SourceHealth(source)
         self._reader: Reader | None = None
@@ -132,6 +132,7 @@ class WatchedSource:
         events = listener.hear(Chunk(samples, self.sample_rate, chunk.gap))
         if listener.windows != self.windows:
             self.windows, self.computed_windows = listener.windows, listener.computed_windows
+            self.near_misses = listener.near_misses
             self.scoreboard.score(listener.scores, listener.thresholds)
         return events
 

@@ -105,7 +105,8 @@ def test_an_extractor_with_another_rate_is_taken_up_while_listening(
         assert toy_taught.classify(tmp_path / "event.wav").label == event.label
 
 
-def test_memory_does_not_grow_in_live_listening(toy_taught):
+def test_memory_does_not_grow_in_live_listening(toy_taught, monkeypatch):
+    monkeypatch.setattr("edge_ffcac.runtime.detection.recent.HELD_SECONDS", 60)
     listener, minute = Listener(toy_taught, live=True), np.r_[SCENE, room(44)]
     tracemalloc.start()
     sizes = []

@@ -36,9 +36,9 @@ def test_each_bark_is_one_shot_and_the_room_holds_none(sounds, block, gain, offs
 
 def test_a_fan_that_is_switched_on_gives_shot_after_shot(sounds, fan):
     guide = Guide(RATE, "fan", 2, None)
-    guide.feed(np.r_[sounds.room[: 4 * RATE], fan])
+    guide.feed(np.r_[sounds.room[: 4 * RATE], fan, fan])
     shots, (room,) = guide.recordings()
-    assert [len(shot) for shot in shots["fan"]] == [5 * RATE] * 2
+    assert [len(shot) for shot in shots["fan"]] == [10 * RATE, 5 * RATE]
     assert level_db(room) < level_db(fan) - 20
 
 
@@ -49,6 +49,48 @@ def test_a_fan_that_ran_from_the_start_is_not_taught_as_the_room(sounds, fan):
     guide.feed(np.r_[sounds.room[: 5 * RATE], fan])
     shots, (room,) = guide.recordings()
     assert level_db(room) < level_db(shots["fan"][0]) - 15
+
+
+@pytest.mark.parametrize("seconds", [5.5, 11.5])
+def test_a_long_ring_is_one_shot(sounds, seconds):
+    guide, ring = Guide(RATE, "phone", 5, None), 0.2 * np.sin(np.arange(seconds * RATE, dtype=np.float32))
+    guide.feed(performance(sounds, [ring] * 3))
+    assert [take["seconds"] for take in guide.state()["takes"]] == pytest.approx([min(seconds + 0.6, 10)] * 3, abs=0.1)
+
+
+def test_barks_in_quick_succession_are_one_take_and_the_user_is_told_to_pause(sounds):
+    guide, bark = Guide(RATE, "dog", 5, None, confirm=True), sounds.dogs[0][: RATE // 4]
+    guide.feed(performance(sounds, [np.tile(np.r_[bark, sounds.room[: 6 * RATE // 10]], 5)]))
+    assert guide.state()["pending"]["bursts"] == 5 and "Pause for two seconds" in guide.state()["notice"]
+
+
+def test_takes_outlast_a_long_wait_and_a_lost_microphone(sounds):
+    def status():
+        return guide.state()["phase"], guide.state()["stopped"], len(guide.state()["takes"])
+
+    guide = Guide(RATE, "dog", 3, None)
+    guide.feed(np.r_[performance(sounds, sounds.dogs[:1]), synthesised.room(61), sounds.dogs[1], synthesised.room(2)])
+    assert status() == ("failed", "unheard", 1) and len(guide.recordings()[0]["dog"]) == 1
+    guide.resume()
+    guide.feed(np.r_[performance(sounds, sounds.dogs[1:2]), sounds.dogs[2][: RATE // 2]])
+    guide.fail("it was unplugged")
+    assert status() == ("failed", "lost", 2)
+    guide.feed(sounds.room[: 2 * RATE])
+    assert status() == ("waiting", None, 2)  # the half of a bark is no take
+    guide.feed(performance(sounds, sounds.dogs[2:3]))
+    assert status() == ("done", None, 3)
+
+
+def test_a_discarded_take_can_be_restored_until_another_has_its_place(fan):
+    guide = Guide(RATE, "fan", 2, 1.0)
+    guide.feed(fan)
+    guide.discard(1)
+    guide.restore(1)
+    assert [take["id"] for take in guide.state()["takes"]] == [1, 2]
+    guide.discard(1)
+    guide.feed(fan)
+    with pytest.raises(FfcacError, match="taken its place"):
+        guide.restore(1)
 
 
 def test_timed_shots_wait_for_nothing_and_take_no_room(fan):
