@@ -7,7 +7,19 @@ from typing import Annotated
 
 import typer
 
-from edge_ffcac.cli.commands import backup, classes, diagnose, enroll, evaluate, events, extractor, listen, page, train
+from edge_ffcac.cli.commands import (
+    backup,
+    classes,
+    diagnose,
+    discover,
+    enroll,
+    evaluate,
+    events,
+    extractor,
+    listen,
+    page,
+    train,
+)
 from edge_ffcac.cli.display.text import say
 from edge_ffcac.runtime.audio.addresses import shown
 from edge_ffcac.runtime.errors import FfcacError
@@ -44,7 +56,16 @@ def _common_options(
 
 
 for command in (
-    *(extractor.demo, extractor.export, extractor.install, enroll.enroll, listen.classify, listen.listen, page.page),
+    *(
+        extractor.demo,
+        extractor.export,
+        extractor.install,
+        enroll.enroll,
+        discover.discover,
+        listen.classify,
+        listen.listen,
+        page.page,
+    ),
     *(classes.classes, classes.shots, classes.ignored, classes.forget, classes.rename, classes.tune),
     *(events.events, events.correct),
     *(backup.backup, backup.restore, train.train, evaluate.evaluate),

@@ -10,13 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from edge_ffcac.runtime.audio.flac import flac_to_wav
-from edge_ffcac.runtime.audio.sound import AnySound, Sound, as_sounds, described
+from edge_ffcac.runtime.audio.sound import AnySound, Sound, described, each_recording
 from edge_ffcac.runtime.bundle import Bundle
 from edge_ffcac.runtime.default import DEFAULT_BUNDLE
 from edge_ffcac.runtime.detection.classify import Classification, classify, classify_each, embed_sound
 from edge_ffcac.runtime.detection.event_writer import EventWriter, Sinks
 from edge_ffcac.runtime.detection.listener import Listener
 from edge_ffcac.runtime.detection.recent import Recent
+from edge_ffcac.runtime.discovery.discover import SoundGroup, discover, write_groups
+from edge_ffcac.runtime.discovery.recurring import Take, cut_take
+from edge_ffcac.runtime.discovery.survey import Comparer
 from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.enrollment import add, backup, classes, corrections, ignored
 from edge_ffcac.runtime.enrollment.damage import find_damage
@@ -106,7 +109,7 @@ class Home:
 
     def enroll(
         self,
-        shots: Mapping[str, Sequence[AnySound]] | None = None,
+        shots: Mapping[str, Sequence[add.ShotSound]] | None = None,
         background: Sequence[AnySound] = (),
         progress: Progress = no_progress,
         *,
@@ -115,6 +118,7 @@ class Home:
     ) -> Change:
         """Add shots to new or known classes, and sound to ignore. A path may be a folder of recordings.
 
+        A recording of more than 10 s is cut as `cut_take` says, unless it comes as a `CutTake`.
         Here and below, `sample_rate` is that of arrays, by default the extractor's. `channel` picks one of several,
         counted from 0.
         """
@@ -132,9 +136,39 @@ class Home:
         channel: int | None = None,
     ) -> Change:
         """Each mark is a shot, of its own label or of `label`. Unmarked sound up to the last mark is background."""
-        sounds = [described(sound, sample_rate, channel) for sound in as_sounds(recordings)]
+        sounds = each_recording(recordings, sample_rate, channel)
         name = None if label is None else clean_label(label)
         return edit(self._reader, lambda making: add_marked(making, sounds, marks, name), progress, creates=True)
+
+    def cut_take(
+        self,
+        sound: AnySound,
+        progress: Progress = no_progress,
+        *,
+        sample_rate: int | None = None,
+        channel: int | None = None,
+    ) -> Take:
+        """Where `enroll` would cut its shots out of a long recording. Nothing is stored."""
+        progress("Finding sounds", 0, 0)
+        return cut_take(described(sound, sample_rate, channel), self._comparer(progress))
+
+    def discover(
+        self,
+        recordings: AnySound | Sequence[AnySound],
+        progress: Progress = no_progress,
+        *,
+        on_error: Callable[[FfcacError], None] | None = None,
+        sample_rate: int | None = None,
+        channel: int | None = None,
+    ) -> list[SoundGroup]:
+        """The sounds that recur, the best group first. `on_error` is told of an unreadable one, and the rest go on."""
+        return discover(each_recording(recordings, sample_rate, channel), self._comparer(progress), progress, on_error)
+
+    def write_groups(
+        self, groups: Sequence[SoundGroup], folder: str | os.PathLike[str], progress: Progress = no_progress
+    ) -> list[Path]:
+        """A folder of clips for each, in a new or empty folder."""
+        return write_groups(groups, Path(folder), self.bundle.manifest.sample_rate, progress)
 
     def recent(self, source: str | None = None) -> Recent:
         """The last five minutes of a live listener on this object, by default the first, with the sounds in them."""
@@ -323,6 +357,10 @@ class Home:
         if snapshot.model is None:
             raise FfcacError("Nothing is enrolled yet. Start with: edge-ffcac enroll --label dog")
         return functools.partial(classify, installation.extractor(), snapshot.model)
+
+    def _comparer(self, progress: Progress) -> Comparer:
+        installation = self._reader.installation(self.snapshot().bundle_name)
+        return Comparer(installation.bundle, installation.extractor(progress))
 
     def _classes_named(self, label: str | None, search: str | None) -> list[str] | None:
         """Their ids, or None for any class."""

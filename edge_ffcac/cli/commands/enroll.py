@@ -29,6 +29,12 @@ def enroll(
     at: Annotated[
         list[str] | None, typer.Option(metavar="START-END", help="Where the shots are, in seconds: --at 6-11 20-23.5")
     ] = None,
+    recent: Annotated[
+        bool, typer.Option("--recent", help="Choose from what a running `listen` heard in the last five minutes.")
+    ] = False,
+    pick: Annotated[
+        str | None, typer.Option(metavar="NUMBERS", help="With --recent, take these and ask nothing. 1 is the newest.")
+    ] = None,
     device: DeviceOption = None,
     channel: ChannelOption = None,
     shots: Annotated[int, typer.Option(metavar="N", help="How many shots to record from the microphone.")] = 5,
@@ -49,7 +55,9 @@ def enroll(
     from edge_ffcac.runtime.labels import label_key
 
     _refuse_together({"--label": label is not None, "--background": background})
-    _refuse_together({"--background": background, "--marks": marks is not None, "--at": bool(at)})
+    _refuse_together({"--background": background, "--marks": marks is not None, "--at": bool(at), "--recent": recent})
+    if (pick is not None and not recent) or (recent and (label is None or paths)):
+        raise FfcacError("What has just happened needs a label and no file: edge-ffcac enroll --label bell --recent")
     paths, spans = _split_times(paths or [], at) if at else (paths or [], [])
     if at and (label is None or len(paths) != 1):
         raise FfcacError("--at needs a label and one recording: edge-ffcac enroll --label dog garden.wav --at 6-11")
@@ -59,7 +67,11 @@ def enroll(
         classes = {} if label is None else {label: paths}
     with open_home(home, backend) as opened:
         before = {info.id: info.shots for info in opened.classes()}
-        if marks or at:
+        if recent:
+            from edge_ffcac.cli.display.recent import enroll_from_recent
+
+            change = enroll_from_recent(opened.path, str(label), device, pick)
+        elif marks or at:
             with show_progress() as progress:
                 change = opened.enroll_marks(paths, marks or spans, label, progress, channel=channel)
         elif paths:

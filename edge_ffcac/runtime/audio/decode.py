@@ -72,7 +72,7 @@ def find_classes(folder: Path) -> dict[str, list[Path]]:
     return classes
 
 
-def file_chunks(path: Path, channel: int | None = None) -> Iterator[Chunk]:
+def file_chunks(path: Path, channel: int | None = None, warn: bool = True) -> Iterator[Chunk]:
     """A file of any length, in constant memory. A damaged one gives all that can be decoded, and one warning."""
     damage: set[str] = set()
     seconds = 0.0
@@ -90,7 +90,7 @@ def file_chunks(path: Path, channel: int | None = None) -> Iterator[Chunk]:
         )
     if seconds < SHORTEST_SECONDS:
         raise FfcacError(f"{path} is too short: it lasts {1000 * seconds:.2g} ms.")
-    if damage:
+    if damage and warn:
         logger.warning(
             "%s is damaged: %s. The %.1f s that could be read are used.", path, ", and ".join(sorted(damage)), seconds
         )

@@ -5,7 +5,7 @@ A sound is where some bands rise over the room's own level in those bands. Nothi
 
 import functools
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,10 +22,13 @@ QUIETEST_DB = -110.0  # in a band: digital silence counts as a very quiet room
 # Of the three bands that rise most: enough that noise evens out, while a thin beep in one still stands out.
 BAND_WEIGHTS = np.array([0.15, 0.25, 0.6], np.float32)
 ROOM_STEPS = 10  # the room's level is that of its quietest half second
-ONSET_DB = 12.0  # a steady room seldom rises so far
-SUSTAIN_DB = 6.0  # less, so that a sound keeps its fading end
-PEAK_SHARE = 0.4  # of a rise nearby, in decibels: what is fainter is that sound's echo, or the room's own clatter
-NEARBY_STEPS = 40
+ONSET_DB = 10.0  # a steady room seldom rises so far
+SUSTAIN_DB = 5.0  # less, so that a sound keeps its fading end
+# The same as shares of the highest rise nearby, in decibels. What is fainter is an echo, or the room's own clatter.
+ONSET_SHARE, SUSTAIN_SHARE = 0.55, 0.3
+BURST_GAP_STEPS = 2  # a dip of one step does not end a burst
+NEARBY_STEPS = 40  # on each side
+SWELL_SECONDS = 3.0
 PAUSE_SECONDS = 1.0  # a shorter pause, as between two barks, does not end a sound
 MARGIN_SECONDS = 0.3  # kept around a shot, for a soft attack and an echo, and to show what its backdrop is
 MOST_QUIET_SECONDS = 30  # are kept as background beside shots from live sound
@@ -67,17 +70,13 @@ def measure(blocks: Iterable[Float32], sample_rate: int) -> Float32:
     return np.concatenate(levels)
 
 
-def room_levels(levels: Float32, longest_seconds: float) -> Float32:
-    """The room at each step. What goes on for longer than `longest_seconds` is part of it, from its first moment."""
+def rise_in(levels: Float32, longest_seconds: float) -> Float32:
+    """Each step's rise over a room that nobody measured. What goes on for longer than `longest_seconds` is the room."""
     if len(levels) < ROOM_STEPS:
-        return np.broadcast_to(levels.min(axis=0, initial=np.inf), levels.shape)
-    whole = len(levels) // ROOM_STEPS * ROOM_STEPS
-    pooled = levels[:whole].reshape(-1, ROOM_STEPS, levels.shape[1]).mean(axis=1)
-    width = max(1, min(len(pooled), round(longest_seconds / STEP_SECONDS / ROOM_STEPS)))
-    # A morphological opening: the least in each stretch of that width, and the most of those that hold the step.
-    least = sliding_window_view(pooled, width, axis=0).min(axis=-1)
-    room = sliding_window_view(np.pad(least, ((width - 1, width - 1), (0, 0)), "edge"), width, axis=0).max(axis=-1)
-    return room[np.minimum(np.arange(len(levels)) // ROOM_STEPS, len(room) - 1)]
+        return np.zeros(len(levels), np.float32)
+    rise = rise_over(_lasting(levels, np.mean, longest_seconds), levels)
+    # A lively room, such as a street, rises over its quietest level all the time.
+    return rise - _lasting(rise[:, None], np.max, longest_seconds)[:, 0]
 
 
 def rise_over(room: Float32, levels: Float32) -> Float32:
@@ -90,12 +89,20 @@ def sounds_in(rise: Float32, pause_seconds: float = PAUSE_SECONDS) -> list[Found
     if not len(rise):
         return []
     nearby = sliding_window_view(np.pad(rise, NEARBY_STEPS), 2 * NEARBY_STEPS + 1).max(axis=1)
-    loud = np.flatnonzero(rise >= np.maximum(SUSTAIN_DB, PEAK_SHARE * nearby))
-    sounds = []
-    for steps in np.split(loud, 1 + np.flatnonzero(np.diff(loud) > round(pause_seconds / STEP_SECONDS))):
-        if len(steps) and (peak := float(rise[steps].max())) >= ONSET_DB:
-            start, end = (round(int(step) * STEP_SECONDS, 2) for step in (steps[0], steps[-1] + 1))
-            sounds.append(FoundSound(start, end, peak, bursts=1 + int((np.diff(steps) > 2).sum())))
+    is_onset = rise >= np.maximum(ONSET_DB, ONSET_SHARE * nearby)
+    # A passing car must not join up the louder sounds that are heard over it.
+    swell = _lasting(rise[:, None], np.mean, SWELL_SECONDS)[:, 0] if len(rise) >= ROOM_STEPS else 0
+    loud = np.flatnonzero(is_onset | (rise >= np.maximum(np.maximum(swell, 0) + SUSTAIN_DB, SUSTAIN_SHARE * nearby)))
+    sounds: list[FoundSound] = []
+    for burst in np.split(loud, 1 + np.flatnonzero(np.diff(loud) > BURST_GAP_STEPS)):
+        if not is_onset[burst].any():
+            continue
+        start, end = (round(int(step) * STEP_SECONDS, 2) for step in (burst[0], burst[-1] + 1))
+        sound = FoundSound(start, end, float(rise[burst].max()), bursts=1)
+        if sounds and start - sounds[-1].end < pause_seconds - STEP_SECONDS / 2:
+            before = sounds.pop()
+            sound = FoundSound(before.start, end, max(before.rise_db, sound.rise_db), before.bursts + 1)
+        sounds.append(sound)
     return sounds
 
 
@@ -117,6 +124,17 @@ def quiet_seconds(rise: Float32) -> list[Span]:
     steps = round(1 / STEP_SECONDS)
     peaks = rise[: len(rise) // steps * steps].reshape(-1, steps).max(axis=1)
     return [Span(second, second + 1) for second in np.flatnonzero(peaks < SUSTAIN_DB).tolist()]
+
+
+def _lasting(values: Float32, pool: Callable[..., Float32], seconds: float) -> Float32:
+    """(steps, columns): the level that holds for that long around each step. It follows a lasting change at once."""
+    whole = len(values) // ROOM_STEPS * ROOM_STEPS
+    pooled = pool(values[:whole].reshape(-1, ROOM_STEPS, values.shape[1]), axis=1)
+    width = min(len(pooled), round(seconds / STEP_SECONDS / ROOM_STEPS))
+    # A morphological opening: the least in each stretch of that width, and the most of those that hold the step.
+    least = np.pad(sliding_window_view(pooled, width, axis=0).min(axis=-1), ((width - 1, width - 1), (0, 0)), "edge")
+    lasting = sliding_window_view(least, width, axis=0).max(axis=-1)
+    return lasting[np.minimum(np.arange(len(values)) // ROOM_STEPS, len(lasting) - 1)]
 
 
 @functools.cache

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from edge_ffcac.runtime.audio.channels import ChannelPicker
 from edge_ffcac.runtime.audio.container import LARGEST_SAMPLE
-from edge_ffcac.runtime.audio.decode import stream_file
+from edge_ffcac.runtime.audio.decode import file_chunks, find_audio
 from edge_ffcac.runtime.audio.resample import NO_SAMPLES, Chunk, at_rate, join
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.types import Float32
@@ -44,6 +44,17 @@ def as_sounds(given: Any) -> list[AnySound]:
     return [given] if _is_one_sound(given) else list(given)
 
 
+def each_recording(given: Any, sample_rate: int | None, channel: int | None) -> list[Described]:
+    """From one sound or several, with folders opened."""
+    recordings = []
+    for each in (described(sound, sample_rate, channel) for sound in as_sounds(given)):
+        if isinstance(each.sound, str | os.PathLike):
+            recordings += [replace(each, sound=path) for path in find_audio([Path(each.sound)])]
+        else:
+            recordings.append(each)
+    return recordings
+
+
 def _is_one_sound(given: object) -> bool:
     """And not several, such as a list of paths or an array with one in each row. Bytes are one, to be refused."""
     if isinstance(given, np.ndarray):
@@ -56,11 +67,11 @@ def describe(sound: AnySound) -> str:
     return given.name or (str(given.sound) if isinstance(given.sound, str | os.PathLike) else "recorded sound")
 
 
-def read_sound(sound: AnySound, sample_rate: int) -> Iterator[Float32]:
-    """Mono samples at that rate, in constant memory for a file."""
+def read_sound(sound: AnySound, sample_rate: int, again: bool = False) -> Iterator[Float32]:
+    """Mono samples at that rate, in constant memory for a file. One that is read `again` gives no second warning."""
     given = described(sound)
     if isinstance(given.sound, str | os.PathLike):
-        return _read_file(Path(given.sound), given, sample_rate)
+        return _read_file(Path(given.sound), given, sample_rate, warn=not again)
     reader = ArrayReader(sample_rate if given.sample_rate is None else given.sample_rate, given.channel)
     samples = join(list(at_rate([reader.read(given.sound), reader.flush()], sample_rate)))
     if not len(samples):
@@ -68,9 +79,9 @@ def read_sound(sound: AnySound, sample_rate: int) -> Iterator[Float32]:
     return iter([samples])
 
 
-def _read_file(path: Path, given: Described, sample_rate: int) -> Iterator[Float32]:
+def _read_file(path: Path, given: Described, sample_rate: int, warn: bool) -> Iterator[Float32]:
     try:
-        yield from stream_file(path, sample_rate, given.channel)
+        yield from at_rate(file_chunks(path, given.channel, warn), sample_rate)
     except FfcacError as error:
         if given.name is None:
             raise

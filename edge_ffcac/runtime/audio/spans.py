@@ -10,7 +10,6 @@ from edge_ffcac.runtime.types import Float32
 
 _TIME = re.compile(r"(?P<sign>[-+]?)(?P<clock>(?:\d{1,4}:){0,2})(?P<seconds>\d*\.?\d+\.?(?:e[-+]?\d\d?)?)\s*(?:s|sec)?")
 _DASH = re.compile(r"\s*[-\u2013\u2014]\s*")
-MOST_LISTED = 12  # spans in a message
 
 
 @dataclass(frozen=True)
@@ -56,9 +55,7 @@ def parse_spans(text: str) -> list[Span]:
 
 def list_spans(spans: Iterable[Span]) -> str:
     """As `--at` takes them."""
-    texts = [str(span) for span in spans]
-    more = f" and {len(texts) - MOST_LISTED} more" if len(texts) > MOST_LISTED else ""
-    return " ".join(texts[:MOST_LISTED]) + more
+    return " ".join(map(str, spans))
 
 
 class Tape:

@@ -138,7 +138,7 @@ class Recent:
         starts = range(0, len(self._blocks), BLOCKS_AT_ONCE)
         stretches = (_samples_of(self._blocks[start : start + BLOCKS_AT_ONCE]) for start in starts)
         levels = finder.measure(stretches, self.sample_rate)
-        return finder.rise_over(finder.room_levels(levels, LONGEST_SOUND_SECONDS), levels)
+        return finder.rise_in(levels, LONGEST_SOUND_SECONDS)
 
     def _ago(self, seconds: float) -> float:
         index = int(np.searchsorted(self._ends, seconds * self.sample_rate, "right"))

@@ -6,9 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from edge_ffcac.runtime.audio.activity import MAX_SHOT_SECONDS, pieces, trim
-from edge_ffcac.runtime.audio.decode import MAX_CLIP_SECONDS, SHORTEST_SECONDS, find_audio
-from edge_ffcac.runtime.audio.sound import AnySound, describe, described, read_sound
+from edge_ffcac.runtime.audio.decode import MAX_CLIP_SECONDS, SHORTEST_SECONDS
+from edge_ffcac.runtime.audio.finder import with_margins
+from edge_ffcac.runtime.audio.sound import AnySound, Described, describe, read_sound
 from edge_ffcac.runtime.audio.spans import Span, Tape
 from edge_ffcac.runtime.enrollment.edit import Edit
 from edge_ffcac.runtime.enrollment.store import ROOM_SECONDS, BackgroundStore, check_shot, store_shot
@@ -28,15 +31,15 @@ GUARD_SHARE, LONGEST_GUARD_SECONDS = 0.1, 0.25  # beside a mark is no background
 UNSURE_LABELS = ("", "?", "??", "???")
 
 
-def add_marked(edit: Edit, recordings: Sequence[AnySound], marks: Marks, label: str | None) -> None:
+def add_marked(edit: Edit, recordings: Sequence[Described], marks: Marks, label: str | None) -> None:
     """With a `label`, every mark takes it."""
     listed = read_marks(Path(marks)) if isinstance(marks, str | os.PathLike) else as_marks(marks)
     for sound, own in _pair(recordings, listed):
         labelled = [replace(mark, label=label) for mark in own] if label is not None else own
         channels = {mark.channel for mark in own}
         # Raven counts a mono or unchosen channel as the first, so only a later one is a choice.
-        if described(sound).channel is None and len(channels) == 1 and (channel := channels.pop()):
-            sound = replace(described(sound), channel=channel)
+        if sound.channel is None and len(channels) == 1 and (channel := channels.pop()):
+            sound = replace(sound, channel=channel)
         add_cuts(edit, sound, _usable(edit, labelled), background_until=max(mark.end for mark in own))
     if not edit.touched:
         raise FfcacError(
@@ -59,7 +62,9 @@ def as_marks(given: Sequence[AnyMark]) -> list[Mark]:
     return marks
 
 
-def add_cuts(edit: Edit, sound: AnySound, marks: Sequence[Mark], background_until: float) -> None:
+def add_cuts(
+    edit: Edit, sound: AnySound, marks: Sequence[Mark], background_until: float, margins: bool = False
+) -> None:
     """In one pass and constant memory. A mark with no label is neither a shot nor background."""
     name = describe(sound)
     if len(marks) > MOST_MARKS:
@@ -68,15 +73,18 @@ def add_cuts(edit: Edit, sound: AnySound, marks: Sequence[Mark], background_unti
     tape = Tape(read_sound(sound, edit.sample_rate), edit.sample_rate)
     background, problems = BackgroundStore(edit, name), []
     unmarked_from = 0.0
-    for done, mark in enumerate(sorted(marks, key=lambda mark: mark.start)):
+    in_order = sorted(zip(_cut_spans(marks, margins), marks, strict=True), key=lambda pair: pair[0].start)
+    for done, (span, mark) in enumerate(in_order):
         edit.progress("Cutting", done, len(marks))
-        guard = min(GUARD_SHARE * mark.seconds, LONGEST_GUARD_SECONDS)
-        _add_gap(background, tape, Span(unmarked_from, min(mark.start - guard, background_until)))
-        unmarked_from = max(unmarked_from, mark.end + guard)
-        samples = tape.cut(mark)
+        guard = min(GUARD_SHARE * span.seconds, LONGEST_GUARD_SECONDS)
+        _add_gap(background, tape, Span(unmarked_from, min(span.start - guard, background_until)))
+        unmarked_from = max(unmarked_from, span.end + guard)
+        if not mark.label:
+            continue
+        samples = tape.cut(span)
         if mark.start > tape.seconds_read or mark.end > tape.seconds_read + OVERHANG_SECONDS:
             problems.append(f"{mark.where} ends at {mark.end:g} s, outside the {tape.seconds_read:.2f} s of {name}.")
-        elif mark.label:
+        else:
             try:
                 _add_shot(edit, mark, samples, name)
             except FfcacError as error:
@@ -86,18 +94,19 @@ def add_cuts(edit: Edit, sound: AnySound, marks: Sequence[Mark], background_unti
     background.finish()
 
 
-def _pair(recordings: Sequence[AnySound], marks: list[Mark]) -> list[tuple[AnySound, list[Mark]]]:
-    """Each recording that has marks, with folders opened."""
-    files: dict[Path, AnySound] = {}
-    for given in map(described, recordings):
-        if isinstance(given.sound, str | os.PathLike):
-            files |= {path: replace(given, sound=path) for path in find_audio([Path(given.sound)])}
-        elif len(recordings) == 1:
-            return [(given, marks)]
-        else:
-            raise FfcacError("Marks are of one array, or of files. Enroll the arrays one at a time.")
-    if not files:
-        raise FfcacError("Give the recording that the marks are of.")
+def _cut_spans(marks: Sequence[Mark], margins: bool) -> list[Span]:
+    shots = [mark for mark in marks if mark.label]
+    wide = dict(zip(shots, with_margins(shots, math.inf), strict=True)) if margins else {}
+    return [wide.get(mark, mark) for mark in marks]
+
+
+def _pair(recordings: Sequence[Described], marks: list[Mark]) -> list[tuple[Described, list[Mark]]]:
+    """Each recording that has marks."""
+    files = {Path(each.sound): each for each in recordings if isinstance(each.sound, str | os.PathLike)}
+    if len(recordings) == 1 and not files:
+        return [(recordings[0], marks)]
+    if not recordings or any(isinstance(each.sound, np.ndarray) for each in recordings):
+        raise FfcacError("Give the recording that the marks are of: one array, or files.")
     return [(files[path], own) for path, own in marks_by_recording(marks, list(files)).items()]
 
 
@@ -122,7 +131,7 @@ def _misshapen(mark: Mark) -> str | None:
         return f"{mark.where} lies outside the recording: it starts at {mark.start:g} s and ends at {mark.end:g} s."
     if mark.seconds < 0:
         return f"{mark.where} ends at {mark.end:g} s, before it starts at {mark.start:g} s."
-    if mark.seconds > MAX_CLIP_SECONDS:
+    if mark.label and mark.seconds > MAX_CLIP_SECONDS:
         return f"{mark.where} is {mark} s, which is over {MAX_CLIP_SECONDS // 60} minutes. Mark one sound at a time."
     return None
 
@@ -133,7 +142,7 @@ def _add_shot(edit: Edit, mark: Mark, samples: Float32, name: str) -> None:
     except FfcacError as error:
         raise FfcacError(f"{mark.where}: {error}") from error
     shot = check_shot(trim(samples, edit.sample_rate), edit.sample_rate, mark.where)
-    if len(shot) < len(samples):
+    if round(mark.seconds, 6) > MAX_SHOT_SECONDS:
         edit.change.advice.append(f"{mark.where} is long, so its strongest {MAX_SHOT_SECONDS} s are the shot.")
     store_shot(edit, label, shot, f"{name} at {mark} s")
 

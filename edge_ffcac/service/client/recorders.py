@@ -112,7 +112,7 @@ Recorder = OwnRecorder | SharedRecorder
 def open_recorder(home: Home, device: str | None, channel: int | None, plan: Plan) -> Iterator[Recorder]:
     """`device` may also name a listener's source, such as a camera."""
     control = Control(home.path)
-    source = _held_source(control.call("GET", "/api/status")["sources"], device) if control.is_served() else None
+    source = held_source(control.call("GET", "/api/status")["sources"], device) if control.is_served() else None
     if source and channel not in (None, source["channel"]):
         raise FfcacError(
             f"The running listener holds {source['origin']}, and enrolls from the channel that it hears. "
@@ -123,7 +123,7 @@ def open_recorder(home: Home, device: str | None, channel: int | None, plan: Pla
         yield recorder
 
 
-def _held_source(sources: list[dict[str, Any]], device: str | None) -> dict[str, Any] | None:
+def held_source(sources: list[dict[str, Any]], device: str | None) -> dict[str, Any] | None:
     microphones = [source for source in sources if source["kind"] == "microphone"]
     named = [source for source in sources if source["name"] == device]
     fitting = [source for source in microphones if (device or "").casefold() in source["origin"].casefold()]

@@ -1,0 +1,1 @@
+"""Which of the sounds in a recording are alike, with nothing enrolled."""
