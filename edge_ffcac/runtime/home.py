@@ -9,8 +9,10 @@ from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any
 
+from edge_ffcac.runtime.audio.decode import find_audio
 from edge_ffcac.runtime.audio.flac import flac_to_wav
 from edge_ffcac.runtime.audio.sound import AnySound, Sound, described, each_recording
+from edge_ffcac.runtime.batch.run import BatchRun, RecordingEnd
 from edge_ffcac.runtime.bundle import Bundle
 from edge_ffcac.runtime.default import DEFAULT_BUNDLE
 from edge_ffcac.runtime.detection.classify import Classification, classify, classify_each, embed_sound
@@ -31,6 +33,7 @@ from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.events import Event
 from edge_ffcac.runtime.labels import clean_label, label_key, no_such_class
 from edge_ffcac.runtime.learning.classifier import ClassInfo
+from edge_ffcac.runtime.marks.write import TableWriter
 from edge_ffcac.runtime.settings import Settings
 from edge_ffcac.runtime.storage.derived import ShotInfo, drop_learned_room, list_shots
 from edge_ffcac.runtime.storage.event_counts import EventCounts, count_events
@@ -42,6 +45,8 @@ from edge_ffcac.runtime.storage.state_db import open_state
 from edge_ffcac.runtime.types import Float32, Progress, no_progress
 
 log = logging.getLogger(__name__)
+
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 class Home:
@@ -211,6 +216,33 @@ class Home:
         """The events of a file, an array, or arrays one after another. `live` keeps the events and learns the room."""
         name = source or (str(sound) if isinstance(sound, str | os.PathLike) else "samples")
         yield from Listener(self, name, live, sample_rate=sample_rate, channel=channel).listen(sound)
+
+    def listen_each(
+        self, recordings: Paths, progress: Progress = no_progress, *, channel: int | None = None
+    ) -> Iterator[Event | RecordingEnd]:
+        """The events of files and folders, in order, heard on every core. One that cannot be read stops no other."""
+        return BatchRun(self, self.path, _files(recordings), channel, every_window=False).run(progress)
+
+    def table(
+        self, recordings: Paths, format: str = "csv", progress: Progress = no_progress, *, channel: int | None = None
+    ) -> Iterator[str]:
+        """The lines of a table of their events: csv, audacity or raven."""
+        files = _files(recordings)
+        writer = self.table_writer(format, list(map(str, files)), channel)
+        yield from writer.header()
+        for heard in self.listen_each(files, progress, channel=channel):
+            if isinstance(heard, RecordingEnd):
+                if heard.error:
+                    raise heard.error
+                writer.pass_recording(heard.seconds)
+            elif heard.event == "end":
+                yield writer.row(heard)
+
+    def table_writer(self, format: str, sources: Sequence[str], channel: int | None = None) -> TableWriter:
+        """For a table of the events of those sources."""
+        texts = [*sources, *(info.label for info in self.classes())]
+        hertz = self.bundle.manifest.sample_rate / 2
+        return TableWriter(format, hertz, len(sources) > 1, channel, all(text.isascii() for text in texts))
 
     # Classes and their shots
 
@@ -387,3 +419,7 @@ class Home:
                 raise
             log.warning("The classes stay as the earlier version learned them. %s", error)
         return self._reader.snapshot()
+
+
+def _files(recordings: Paths) -> list[Path]:
+    return find_audio(map(Path, [recordings] if isinstance(recordings, str | os.PathLike) else recordings))

@@ -1,7 +1,6 @@
 """`edge-ffcac discover`."""
 
 from pathlib import Path
-from statistics import median
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -59,5 +58,5 @@ def discover(
 def _row(group: "SoundGroup") -> list[object]:
     first = group.sounds[0]
     times = " ".join(str(sound) for sound in group.sounds[:EXAMPLES] if sound.path == first.path)
-    length = f"{median(sound.seconds for sound in group.sounds):.1f} s"
+    length = f"{sorted(sound.seconds for sound in group.sounds)[len(group.sounds) // 2]:.1f} s"
     return [group.group, len(group.sounds), length, group.hint or "", f"{first.path} at {times}"]

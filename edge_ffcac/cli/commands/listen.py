@@ -24,6 +24,10 @@ def listen(
     device: DeviceOption = None,
     channel: ChannelOption = None,
     json: JsonOption = False,
+    format: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Print a table with a row for each event: csv, audacity or raven."),
+    ] = None,
     live: Annotated[
         bool,
         typer.Option("--live", help="Treat files and standard input as live: keep their events, learn their room."),
@@ -31,7 +35,9 @@ def listen(
     every_window: Annotated[
         bool, typer.Option("--every-window", help="Compute every window in full, and skip none.")
     ] = False,
-    view: Annotated[bool, typer.Option(help="In a terminal, show the level and the scores.")] = True,
+    view: Annotated[
+        bool, typer.Option(help="Show the level and the scores in a terminal, or the progress through files.")
+    ] = True,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML file of sources and outputs.")] = None,
     web: Annotated[bool, typer.Option("--web", help="Serve the page, its API, /metrics and /health.")] = False,
     host: Annotated[
@@ -61,10 +67,14 @@ def listen(
     from edge_ffcac.service.listening.sources import open_sources
     from edge_ffcac.service.run import run_service
 
+    if json and format is not None:
+        raise FfcacError("Give --json or --format, not both.")
     settings = load_config(config, name=name, mqtt=mqtt, webhook=webhook, web=web, host=host, port=port, token=token)
     chosen = open_sources(sources or [], device, channel, settings.sources)
     with open_home(home, backend) as opened:
-        run_service(opened, settings, chosen, partial(Terminal, as_json=json, live_view=view), live, every_window)
+        table = None if format is None else opened.table_writer(format, [each.name for each in chosen], channel)
+        terminal = partial(Terminal, as_json=json, live_view=view, table=table)
+        run_service(opened, settings, chosen, terminal, live, every_window)
 
 
 def classify(

@@ -3,6 +3,7 @@
 import io
 import json
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from edge_ffcac.runtime.enrollment.edit import Change
     from edge_ffcac.runtime.types import Progress
+
+PROGRESS_SECONDS = 5.0  # between two lines, where there is no terminal
 
 
 def say(message: str) -> None:
@@ -55,14 +58,14 @@ def play_wav(wav: bytes, out: Path | None) -> None:
 
 @contextmanager
 def show_progress() -> Iterator["Progress"]:
-    """A bar in a terminal; elsewhere, one line as each task starts."""
+    """A bar in a terminal; elsewhere, one line as each task starts, and one now and then while it goes on."""
     if not sys.stderr.isatty():
-        seen: set[str] = set()
+        said_at: dict[str, float] = {}
 
         def announce(task: str, done: int, total: int) -> None:
-            if task not in seen:
-                seen.add(task)
-                say(f"{task}...")
+            if task not in said_at or (total and time.monotonic() - said_at[task] >= PROGRESS_SECONDS):
+                say(f"{task}... {done / total:.0%}" if task in said_at else f"{task}...")
+                said_at[task] = time.monotonic()
 
         yield announce
         return

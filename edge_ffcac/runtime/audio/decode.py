@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import av
@@ -94,6 +95,15 @@ def file_chunks(path: Path, channel: int | None = None, warn: bool = True) -> It
         logger.warning(
             "%s is damaged: %s. The %.1f s that could be read are used.", path, ", and ".join(sorted(damage)), seconds
         )
+
+
+def stated_seconds(path: Path) -> float:
+    """Its length as its header has it, which may be wrong. Zero if that is not known."""
+    with suppress(av.FFmpegError, OSError):
+        if path.is_file():
+            with open_container(f"file:{path}", OPTIONS | {"max_probe_packets": "1"}) as container:
+                return max(0.0, (container.duration or 0) / av.time_base)
+    return 0.0
 
 
 def stream_file(path: Path, sample_rate: int, channel: int | None = None) -> Iterator[Float32]:

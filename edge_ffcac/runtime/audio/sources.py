@@ -46,10 +46,10 @@ class File(Source):
 
     def __init__(self, path: Path, channel: int | None = None) -> None:
         super().__init__(str(path), str(path), channel=channel)
-        self._path = path
+        self.path = path
 
     def chunks(self) -> Generator[Chunk, None, None]:
-        yield from file_chunks(self._path, self.channel)
+        yield from file_chunks(self.path, self.channel)
 
 
 class StandardInput(Source):

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import median
 from typing import Any
+
+import numpy as np
 
 from edge_ffcac.runtime.audio import finder
 from edge_ffcac.runtime.audio.activity import trim
@@ -66,7 +67,7 @@ def discover(
             on_error(error)
 
     def worth(cluster: Cluster) -> float:
-        clearness = min(1, median(found[index].rise_db for index in cluster.members) / CLEAR_RISE_DB)
+        clearness = min(1, float(np.median([found[index].rise_db for index in cluster.members])) / CLEAR_RISE_DB)
         return (len(cluster.members) - 1) * cluster.likeness * clearness
 
     ranked = sorted(pool.distinct(comparer.least_alike), key=worth, reverse=True)

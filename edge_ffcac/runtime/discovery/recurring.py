@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from statistics import median
 
 import numpy as np
 
@@ -49,7 +48,7 @@ class _Kind:
 
     @property
     def rise_db(self) -> float:
-        return median(sound.rise_db for sound in self.sounds)
+        return float(np.median([sound.rise_db for sound in self.sounds]))
 
 
 def cut_take(sound: AnySound, comparer: Comparer) -> Take:

@@ -22,9 +22,14 @@ def _become_worker() -> None:
     _this_thread.is_worker = True
 
 
+def core_count() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def on_every_core(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Results in order. Items are drawn on the caller's thread, only a few ahead. A nested call adds no threads."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = core_count()
     if cores == 1 or _this_thread.is_worker:
         yield from map(work, items)
         return

@@ -9,7 +9,7 @@ from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.events import Event
 from edge_ffcac.runtime.marks.cells import guard
 
-SUFFIXES = {"csv": ".csv", "audacity": ".labels.txt", "raven": ".selections.txt"}  # by format
+FORMATS = ("csv", "audacity", "raven")
 CSV_HEADER = "start,end,label,score,file"
 RAVEN_HEADER = (
     "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\t"
@@ -24,9 +24,9 @@ def csv_line(cells: Sequence[object]) -> str:
     return text.getvalue().removesuffix("\r\n")
 
 
-def check_format(name: str) -> str:
-    if (known := name.strip().lower()) not in SUFFIXES:
-        raise FfcacError(f"There is no format '{name}'. The formats are: {', '.join(SUFFIXES)}.")
+def _check_format(name: str) -> str:
+    if (known := name.strip().lower()) not in FORMATS:
+        raise FfcacError(f"There is no format '{name}'. The formats are: {', '.join(FORMATS)}.")
     return known
 
 
@@ -37,14 +37,22 @@ class TableWriter:
     each row also has its file and its time in that.
     """
 
-    def __init__(self, format: str, highest_hertz: float, several: bool = False, channel: int | None = None) -> None:
-        self._format, self._highest_hertz = check_format(format), highest_hertz
+    def __init__(
+        self,
+        format: str,
+        highest_hertz: float,
+        several: bool = False,
+        channel: int | None = None,
+        is_ascii: bool = True,
+    ) -> None:
+        self._format, self._highest_hertz = _check_format(format), highest_hertz
         self._several, self._channel = several, channel or 0
+        self._mark = "" if is_ascii else "\ufeff"  # without which Excel does not take a file for UTF-8
         self._rows = 0
         self._elapsed = 0.0  # seconds of the recordings before this one
 
     def header(self) -> list[str]:
-        return {"csv": [CSV_HEADER], "raven": [RAVEN_HEADER]}.get(self._format, [])
+        return {"csv": [self._mark + CSV_HEADER], "raven": [RAVEN_HEADER]}.get(self._format, [])
 
     def row(self, event: Event) -> str:
         """Of an event that has ended."""

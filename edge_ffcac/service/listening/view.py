@@ -63,6 +63,10 @@ class ServiceView(Protocol):
     def sources(self) -> Sequence[SourceView]: ...
 
     @property
+    def is_batch(self) -> bool:
+        """Whether it hears only files, side by side and not as live sound, so that there are no scores to show."""
+
+    @property
     def labels(self) -> Sequence[str]: ...
 
     @property

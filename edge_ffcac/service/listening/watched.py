@@ -7,13 +7,14 @@ from typing import Any
 from edge_ffcac.runtime.audio.activity import level_db
 from edge_ffcac.runtime.audio.resample import NO_SAMPLES, Chunk, ChunkResampler, join
 from edge_ffcac.runtime.audio.sources import Source
+from edge_ffcac.runtime.batch.run import RecordingEnd
 from edge_ffcac.runtime.detection.listener import Listener
 from edge_ffcac.runtime.enrollment.guide import Guide
 from edge_ffcac.runtime.events import Event
 from edge_ffcac.runtime.home import Home
 from edge_ffcac.runtime.types import Float32
 from edge_ffcac.service.listening.health import CLIPPING, SourceHealth, State
-from edge_ffcac.service.listening.reader import Reader
+from edge_ffcac.service.listening.reader import Batch, Reader
 from edge_ffcac.service.listening.scoreboard import Scoreboard
 
 RECENT_CHUNKS = 12  # over a second of a stream's chunks, which are the shortest
@@ -34,7 +35,7 @@ class WatchedSource:
         self._reader: Reader | None = None
         self._listener: Listener | None = None
         self._resampler = ChunkResampler()
-        self._heard_seconds = 0.0
+        self.heard_seconds = 0.0
         self._recent: deque[tuple[int, Float32]] = deque(maxlen=RECENT_CHUNKS)  # each with where it ends
         self._position = 0  # samples
 
@@ -92,6 +93,11 @@ class WatchedSource:
         tail = Chunk(self._resampler.flush(self.sample_rate), self.sample_rate)
         return self._count(listener.hear(tail) + listener.finish())
 
+    def end_batch(self, end: RecordingEnd) -> None:
+        """It was heard in a batch, and never started here."""
+        self.heard_seconds = end.seconds
+        self._health.update(Batch([], str(end.error) if end.error else None, ended=True), live=False)
+
     def status(self) -> dict[str, Any]:
         return {
             "name": self.name,
@@ -101,7 +107,7 @@ class WatchedSource:
             "state": self.state,
             "reason": self.reason,
             "warning": CLIPPING if self.clipping else None,
-            "heard_seconds": round(self._heard_seconds, 1),
+            "heard_seconds": round(self.heard_seconds, 1),
             "dropped_seconds": round(self._reader.dropped_seconds, 1) if self._reader else 0.0,
             "reconnects": self._reader.reconnects if self._reader else 0,
         }
@@ -125,7 +131,7 @@ class WatchedSource:
             self._recent.clear()
         self.sample_rate = listener.extractor_rate
         samples = self._resampler.convert(chunk, self.sample_rate)
-        self._heard_seconds += chunk.seconds
+        self.heard_seconds += chunk.seconds
         self._position += round(chunk.gap * self.sample_rate) + len(samples)
         self._recent.append((self._position, samples))
         self._feed_guide(samples)

@@ -83,6 +83,12 @@ class Output:
     def source_changed(self, source: str, heard: bool) -> None:
         """A source began or ceased to be heard."""
 
+    def recording_ended(self, source: str, seconds: float) -> None:
+        """All of a file's events have been sent."""
+
+    def show_progress(self, task: str, done: int, total: int) -> None:
+        """Called again and again, while only recordings are heard."""
+
     def set_classes(self, classes: Sequence[ClassInfo]) -> None:
         """Called at the start, and then every few seconds."""
 

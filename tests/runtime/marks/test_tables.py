@@ -11,7 +11,7 @@ from edge_ffcac import Event, FfcacError
 from edge_ffcac.runtime.audio.spans import Span, parse_spans
 from edge_ffcac.runtime.labels import clean_label
 from edge_ffcac.runtime.marks.read import Mark, marks_by_recording, read_marks
-from edge_ffcac.runtime.marks.write import SUFFIXES, TableWriter, csv_line
+from edge_ffcac.runtime.marks.write import FORMATS, TableWriter, csv_line
 
 RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\t"
 SAME_MARKS = {
@@ -92,7 +92,7 @@ def test_the_authors_marks_of_real_recordings_are_read(data):
 LABELS = st.sampled_from(["=1+1", "-", "@home", "007", "3/4", "7", "'tis", "'=x", '"big" dog', "a, b; c", "犬 #2"])
 
 
-@given(st.sampled_from(list(SUFFIXES)), st.lists(LABELS, min_size=2, max_size=4))
+@given(st.sampled_from(FORMATS), st.lists(LABELS, min_size=2, max_size=4))
 def test_what_is_written_reads_back_to_each_recording(read, format, labels):
     writer, files = TableWriter(format, 8000, several=True), [Path(f"/{n}/a.wav") for n in range(len(labels))]
     lines = writer.header()

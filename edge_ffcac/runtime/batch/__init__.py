@@ -1,0 +1,1 @@
+"""Listening to recordings on every core."""
