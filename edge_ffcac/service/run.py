@@ -41,7 +41,7 @@ def run_service(
         )
     monitor = Monitor(home, sources, live, every_window)
     with ExitStack() as stack:
-        for output in chain([open_terminal(monitor, monitor.stop)], _open_outputs(config, sources, monitor)):
+        for output in chain([open_terminal(monitor, monitor.stop)], _open_outputs(config, sources, monitor, live)):
             monitor.outputs.append(output)
             stack.callback(output.close)
         _stop_on_signals(monitor.stop)
@@ -52,7 +52,7 @@ def run_service(
         raise FfcacError("\n".join(problems))
 
 
-def _open_outputs(config: Config, sources: Sequence[Source], view: ServiceView) -> Iterator[Output]:
+def _open_outputs(config: Config, sources: Sequence[Source], view: ServiceView, live: bool) -> Iterator[Output]:
     device = config.name or device_name()
     endless = any(source.endless for source in sources)
     if config.mqtt:
@@ -69,8 +69,9 @@ def _open_outputs(config: Config, sources: Sequence[Source], view: ServiceView) 
         with needs_extra("service"):
             import edge_ffcac.service.web.app  # noqa: F401  (fails, and names what is missing)
     # Nobody asks for the socket, so without the extra a plain `listen` simply has none.
-    if config.web or (endless and can_serve):
-        yield Server(view, device, config.web, endless)
+    control = endless or (live and any(source.kind != "file" for source in sources))
+    if config.web or (control and can_serve):
+        yield Server(view, device, config.web, control)
     if address := os.environ.get("NOTIFY_SOCKET"):
         yield Systemd(address)
 

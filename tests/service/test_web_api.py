@@ -1,5 +1,6 @@
 """The JSON API, as docs/api.md describes it, and who may use it."""
 
+import csv
 import http.client
 import io
 import os
@@ -16,33 +17,39 @@ from edge_ffcac.runtime.home import Home
 from edge_ffcac.runtime.storage.state_db import open_state
 from edge_ffcac.service.client.control import Control
 from edge_ffcac.service.listening.loop import Monitor
-from edge_ffcac.service.web.app import make_app
-from edge_ffcac.service.web.enrollment_routes import UPLOAD_BYTES, Enrolling
-from support.rig import RATE, wav
+from edge_ffcac.service.web.app import Api
+from edge_ffcac.service.web.uploads import MEGABYTE, RECORDINGS
+from support.browsing import days_ago, keep_event, shots
+from support.rig import RATE, environment, wav
 from support.servers import Camera
+from support.sounds import scene
+
+FORM = {"Content-Type": "multipart/form-data; boundary=cut"}
 
 
 def signed(listen):
     return {"Authorization": f"Bearer {listen.token}"}
 
 
-def upload(listen, query, files):
+def form(files):
     parts = [
         b'--cut\r\nContent-Disposition: form-data; name="file"; filename="%s"\r\n\r\n%s\r\n' % (name.encode(), content)
         for name, content in files
     ]
-    headers = {"Content-Type": "multipart/form-data; boundary=cut", **signed(listen)}
-    return listen.request("POST", f"/api/uploads?{query}", b"".join(parts) + b"--cut--\r\n", headers)
+    return b"".join(parts) + b"--cut--\r\n"
 
 
-def shots(listen):
-    return {info["label"]: info["shots"] for info in listen.get("/api/classes")}
+def send(listen, route, files):
+    return listen.request("POST", route, form(files), FORM | signed(listen))
+
+
+def upload(listen, query, files):
+    return send(listen, f"/api/uploads?{query}", files)
 
 
 def test_every_route_is_documented(home_path):
     with Home(home_path) as home:
-        monitor = Monitor(home, [File(home_path)])
-        routes = make_app(monitor, Enrolling(monitor), "test", []).router.routes()
+        routes = Api(Monitor(home, [File(home_path)]), "test").app(None).router.routes()
     served = {f"{route.method} {route.resource.canonical}" for route in routes if route.method != "HEAD"}
     text = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
     documented = set(re.findall(r"^\| `([A-Z]+ /[^`?]+)", text, re.MULTILINE))
@@ -77,6 +84,77 @@ def test_what_is_ignored_is_listed_played_and_removed(start, sounds):
     assert soundfile.info(io.BytesIO(listen.get(f"/api/ignored/{crows['id']}/audio?start=6"))).duration == 1.5
     assert listen.request("DELETE", f"/api/ignored/{crows['id']}")[0] == 200
     assert listen.get("/api/ignored") == [room]
+
+
+def test_a_change_tells_its_progress_and_is_cancelled_whole(start, sounds):
+    listen, body = start("listen", "-", "--port", 0), form([("a.wav", wav(sounds.wail))])
+    connection = http.client.HTTPConnection(listen.url.removeprefix("http://"))
+    headers = FORM | signed(listen) | {"Content-Length": len(body)}
+    connection.request("POST", "/api/uploads?label=cat&task=1", body[: len(body) // 2], headers)
+    listen.until(lambda: listen.request("GET", "/api/tasks/1")[1].get("done"))
+    task = listen.get("/api/tasks/1")
+    assert (task["step"], task["total"], task["status"]) == ("Sending", len(body), None)
+    assert listen.request("DELETE", "/api/tasks/1")[0] == 200
+    connection.send(body[len(body) // 2 :])
+    assert connection.getresponse().status == listen.get("/api/tasks/1")["status"] == 409
+    connection.close()
+
+    listen.request("DELETE", "/api/tasks/2")  # before its request
+    assert listen.request("DELETE", "/api/classes?label=dog&task=2")[0] == 409
+    assert shots(listen) == {"dog": 5, "siren": 5}
+    _, change = upload(listen, "label=rooster&task=3", [("a.wav", wav(sounds.roosters[0]))])
+    assert listen.get("/api/tasks/3")["answer"] == change
+
+
+def test_a_take_is_held_played_and_saved_and_leaves_no_file_behind(start, folder):
+    (scratch := folder / "tmp").mkdir()
+    listen = start("listen", "-", "--port", 0, env=environment(TMPDIR=scratch))
+    take = [("yard.wav", wav(scene(16, (1, "rooster"), (6, "rooster"), (11, "rooster"))))]
+    oldest, _, held = [send(listen, "/api/takes", take)[1] for _ in range(3)]
+    assert "a newer one took its place" in listen.request("GET", f"/api/takes/{oldest['id']}")[1]["error"]
+    assert send(listen, "/api/takes", [*take, ("b.wav", b"not sound")])[0] == 400
+    assert len(list(scratch.iterdir())) == 2
+
+    route = f"/api/takes/{held['id']}"
+    assert [round(cut["start"]) for cut in held["files"][0]["cuts"]] == [1, 6, 11]
+    assert soundfile.info(io.BytesIO(listen.get(f"{route}/files/0/audio?start=14.5&end=1e30"))).duration == 1.5
+    for wrong in ("0/audio?start=16&end=17", "0/audio?start=nan&end=1", "1/spectrogram"):
+        assert listen.request("GET", f"{route}/files/{wrong}")[0] == 400
+    for cuts in ([], [[]], [[[20, 21]]], [[[3, 1]]], [[[-1, 1]]], [[[0, float("inf")]]], [[[float("nan"), 1]]]):
+        status, answer = listen.request("POST", f"{route}/save", {"label": "rooster", "cuts": cuts})
+        assert status == 400 and str(scratch) not in answer["error"], cuts
+    assert listen.request("POST", f"{route}/save", {"label": "rooster", "cuts": [[[1, 2.5], [6, 7.5]]]})[0] == 200
+    assert shots(listen)["rooster"] == 2
+    assert listen.stop() == 0 and not list(scratch.iterdir())
+
+
+def test_the_last_minutes_go_when_keeping_sound_is_switched_off(start, sounds):
+    listen = start("listen", "-", "--live", "--port", 0)
+    listen.feed(sounds.bark)
+    listen.until(lambda: listen.get("/api/events"))
+    route = f"/api/recent/{listen.request('POST', '/api/recent', {})[1]['id']}"
+    assert soundfile.info(io.BytesIO(listen.get(f"{route}/audio?start=1&end=2.5"))).duration == 1.5
+    listen.request("PATCH", "/api/settings", {"keep_audio": False})
+    assert "switched off" in listen.request("GET", f"{route}/audio?start=1&end=2.5")[1]["error"]
+
+
+def test_a_table_keeps_a_label_as_text_and_takes_an_offset_for_an_unknown_zone(start, home_path):
+    keep_event(home_path, "dog", days_ago(1, 8))
+    listen = start("listen", "-", "--port", 0)
+    listen.request("POST", "/api/classes/rename?label=dog", {"label": '=1+1, "Hähn"'})
+    table = listen.get("/api/events/table?zone=Mars/Olympus&offset=-05:00")
+    (row,) = csv.DictReader(io.StringIO(table.decode("utf-8-sig")))
+    assert row["label"] == '\'=1+1, "Hähn"' and row["began"].endswith(" 03:00:00")
+
+
+def test_a_backup_holds_what_is_ignored_only_when_asked(start):
+    listen = start("listen", "-", "--port", 0)
+    plain, with_room = listen.get("/api/backup"), listen.get("/api/backup?room=true")
+    listen.request("DELETE", f"/api/ignored/{listen.get('/api/ignored')[0]['id']}")
+    for backup, ignored in [(plain, 0), (with_room, 1)]:
+        assert send(listen, "/api/restore", [("all.backup", backup)])[0] == 200
+        assert len(listen.get("/api/ignored")) == ignored
+    assert send(listen, "/api/restore", [("all.backup", plain)] * 2)[0] == 413
 
 
 def test_readers_are_answered_while_many_changes_wait_for_another_writer(start, home_path):
@@ -127,6 +205,15 @@ def test_bad_requests_get_a_sentence_and_change_nothing(start, sounds):
         ("DELETE", "/api/classes", None, "needs 'label'"),
         ("DELETE", "/api/classes?label=cat", None, "cat"),
         ("GET", "/api/events?limit=-1", None, "whole number"),
+        ("GET", "/api/events?missed=yes", None, "true or false"),
+        ("GET", "/api/events?since=whenever", None, "whenever"),
+        ("GET", "/api/events/counts?zone=../Mars", None, "no time zone"),
+        ("GET", "/api/events/table?offset=25", None, "no offset"),
+        ("GET", "/api/tasks/5", None, "no task 5"),
+        ("DELETE", "/api/classes?label=dog&task=x", None, "whole number"),
+        ("POST", "/api/recent", {}, "Nothing has been heard"),
+        ("POST", "/api/recent/1/save", {"label": "cat", "cuts": [[1]]}, "cuts"),
+        ("POST", "/api/restore", {}, "multipart"),
         ("GET", "/api/events/99/audio", None, "99"),
         ("GET", "/api/shots/x/audio", None, "Not Found"),
         ("GET", "/api/live?source=attic", None, "The sources are: stdin"),
@@ -143,7 +230,8 @@ def test_bad_requests_get_a_sentence_and_change_nothing(start, sounds):
     assert status == 400 and answer["error"].startswith("Memo 2.m4a could not be read")
     assert upload(listen, "label=cat", [good] * 51)[0] == 413
     connection = http.client.HTTPConnection(listen.url.removeprefix("http://"))
-    connection.request("POST", "/api/uploads?label=cat", headers={"Content-Length": UPLOAD_BYTES + 1, **signed(listen)})
+    too_long = {"Content-Length": RECORDINGS.megabytes * MEGABYTE + 1}
+    connection.request("POST", "/api/uploads?label=cat", headers=too_long | signed(listen))
     assert connection.getresponse().status == 413  # before any of it is sent
     connection.close()
     assert shots(listen) == {"dog": 5, "siren": 5} and "Traceback" not in listen.log

@@ -4,15 +4,20 @@ import asyncio
 import logging
 import socket
 from pathlib import Path
-from typing import Any
 
 from aiohttp import web
 
 from edge_ffcac.service.listening.view import ServiceView
-from edge_ffcac.service.web.enrollment_routes import Enrolling
 from edge_ffcac.service.web.guard import Handler, add_headers, make_guard
 from edge_ffcac.service.web.request import explain_errors
-from edge_ffcac.service.web.routes import home_routes, service_routes
+from edge_ffcac.service.web.routes.backup import backup_routes
+from edge_ffcac.service.web.routes.events import event_routes
+from edge_ffcac.service.web.routes.files import Uploading
+from edge_ffcac.service.web.routes.guided import Guiding
+from edge_ffcac.service.web.routes.home import home_routes
+from edge_ffcac.service.web.routes.live import live_routes
+from edge_ffcac.service.web.routes.recent import recent_routes
+from edge_ffcac.service.web.tasks import Tasks
 
 STATIC = Path(__file__).parent / "static"
 JSON_BYTES = 64 * 1024
@@ -22,14 +27,14 @@ def serve(service: ServiceView, device: str, tokens: dict[socket.socket, str | N
     """Answer on the listening sockets until the other end of `stopped` is closed."""
 
     async def run() -> None:
-        enrolling, runners = Enrolling(service), []
+        api, runners = Api(service, device), []
         for link, token in tokens.items():
-            app = make_app(service, enrolling, device, [make_guard(token)] if token else [])
-            runners.append(web.AppRunner(app, access_log=None, shutdown_timeout=0.5, keepalive_timeout=30))
+            runners.append(web.AppRunner(api.app(token), access_log=None, shutdown_timeout=0.5, keepalive_timeout=30))
             await runners[-1].setup()
             await web.SockSite(runners[-1], link).start()
         stopped.setblocking(False)
         await asyncio.get_running_loop().sock_recv(stopped, 1)
+        api.tasks.cancel_all()
         for runner in runners:
             await runner.cleanup()
 
@@ -38,12 +43,30 @@ def serve(service: ServiceView, device: str, tokens: dict[socket.socket, str | N
     asyncio.run(run())
 
 
-def make_app(service: ServiceView, enrolling: Enrolling, device: str, guards: list[Any]) -> web.Application:
-    app = web.Application(middlewares=[explain_errors, *guards], client_max_size=JSON_BYTES)
-    app.on_response_prepare.append(add_headers)
-    app.add_routes([*service_routes(service, device), *home_routes(service.home), *enrolling.routes()])
-    app.add_routes(web.get(f"/{path.name}".replace("/index.html", "/"), _file(path)) for path in STATIC.iterdir())
-    return app
+class Api:
+    """The routes and what they hold between requests, which the port and the Unix socket share."""
+
+    def __init__(self, service: ServiceView, device: str) -> None:
+        self.tasks, guiding = Tasks(), Guiding(service)
+        turn = asyncio.Lock()  # large files come and go one at a time, which bounds the disk that they take
+        self._routes = [
+            *live_routes(service, device, guiding),
+            *home_routes(service.home),
+            *event_routes(service.home),
+            *guiding.routes(),
+            *recent_routes(service),
+            *Uploading(service.home, turn).routes(),
+            *backup_routes(service.home, turn),
+            *self.tasks.routes(),
+            *(web.get(f"/{path.name}".replace("/index.html", "/"), _file(path)) for path in STATIC.iterdir()),
+        ]
+
+    def app(self, token: str | None) -> web.Application:
+        guards = [make_guard(token)] if token else []
+        app = web.Application(middlewares=[*guards, self.tasks.follow, explain_errors], client_max_size=JSON_BYTES)
+        app.on_response_prepare.append(add_headers)
+        app.add_routes(self._routes)
+        return app
 
 
 def _file(path: Path) -> Handler:

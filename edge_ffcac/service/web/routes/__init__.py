@@ -1,0 +1,1 @@
+"""The JSON API, a module for each subject. docs/api.md describes every route."""
