@@ -4,10 +4,11 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 as_root=$([ "$(id -u)" = 0 ] || echo sudo)
+firefox=$(grep -qx ID=ubuntu /etc/os-release && echo firefox || echo firefox-esr)
 $as_root apt-get update -qq
 $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
-    chromium ffmpeg gcc iproute2 libasound2-plugins libfaketime mosquitto openssl portaudio19-dev pulseaudio \
-    pulseaudio-utils python3-dev python3-venv qemu-user strace systemd util-linux >/dev/null
+    chromium ffmpeg "$firefox" gcc iproute2 libasound2-plugins libfaketime mosquitto openssl portaudio19-dev \
+    pulseaudio pulseaudio-utils python3-dev python3-venv qemu-user strace systemd util-linux >/dev/null
 
 python3 -m venv .venv
 # The version of torch that the figures in the docs were measured with.

@@ -1,85 +1,92 @@
-// Signing in, the settings, and the loop that keeps the page current.
+// The views, and the loop that keeps the one on show the same as the device.
 
-import { call, hasToken, setToken } from "./api.js";
-import { updateClasses } from "./classes.js";
-import { updateEvents } from "./events.js";
+import { call, SIGNED_OUT, UNREACHED } from "./api.js";
+import "./backup.js";
+import { showBuiltIn, showWelcome } from "./built-in.js";
+import { showClasses } from "./classes.js";
+import { $, setText } from "./dom.js";
+import { showLatest } from "./events.js";
+import { showHistory } from "./history.js";
+import { showIgnored } from "./ignored.js";
 import { showSources, showTrouble, updateLive } from "./live.js";
-import { $, action, change, pause, setText } from "./widgets.js";
+import { showNotice } from "./messages.js";
+import { showUnderWay } from "./record.js";
+import { showSettings } from "./settings.js";
+import { followLink, noteLink, showSignedIn } from "./sign-in.js";
+import { loadClasses, refreshNow, rest, state } from "./state.js";
+import { resumeTeaching } from "./teach.js";
 
-const SWITCHES = ["learn_room", "keep_audio"];
+const VIEWS = {
+  live: [showWelcome, showLatest],
+  events: [showHistory],
+  sounds: [showClasses, showIgnored],
+  settings: [showSettings],
+};
+const LIVE_SECONDS = 0.25;
+const OTHER_SECONDS = 0.5;
+const RETRY_SECONDS = 2;
 
-async function updateSettings() {
-  const settings = await call("GET", "settings");
-  $("sensitivity").value = settings.sensitivity;
-  for (const name of SWITCHES) $(name).checked = settings[name];
+let view = "live";
+
+function showView() {
+  noteLink();
+  const named = location.hash.slice(1);
+  view = Object.hasOwn(VIEWS, named) ? named : "live";
+  for (const name of Object.keys(VIEWS)) {
+    $(`${name}-view`).hidden = name !== view;
+    document.querySelector(`nav [href="#${name}"]`).setAttribute("aria-current", name === view && "page");
+  }
+  scrollTo(0, 0);
+  refreshNow();
 }
 
-const tune = (body) => change("Saved.", "PATCH", "settings", { body }).finally(updateSettings);
-$("sensitivity").onchange = action(() => tune({ sensitivity: Number($("sensitivity").value) }));
-for (const name of SWITCHES) $(name).onchange = action(() => tune({ [name]: $(name).checked }));
-
-async function updateStatus() {
+async function connect() {
+  await followLink();
   const status = await call("GET", "status", { seconds: 5 });
   setText($("device"), status.device);
   setText($("extractor"), `${status.extractor} on ${status.backend}`);
   document.title = `${status.device} · edge-ffcac`;
   showSources(status.sources);
+  showSignedIn(true);
 }
 
-function showPage(open) {
-  document.querySelector("main").hidden = $("teach-open").hidden = !open;
-  $("sign-in").hidden = open;
-}
-
-function signIn() {
-  showPage(false);
-  $("token-problem").hidden = !hasToken();
-  return new Promise((resolve) => {
-    $("sign-in").onsubmit = (event) => {
-      event.preventDefault();
-      setToken($("token").value);
-      resolve();
-    };
-  });
+// A part that the device cannot give, such as a damaged history, does not keep the others from being shown.
+async function refresh(parts) {
+  const failures = (await Promise.allSettled(parts.map((show) => show()))).map(({ reason }) => reason).filter(Boolean);
+  const fatal = failures.find(({ status }) => !status || status === SIGNED_OUT);
+  if (fatal) throw fatal;
+  showNotice($("problem"), failures[0]?.message);
 }
 
 async function follow() {
-  await updateStatus();
-  showPage(true);
-  let [seen, eventsDue] = [{}, 0];
-  for (;;) {
-    if (!document.hidden) {
-      const live = await updateLive();
-      const changed = live.revision !== seen.revision;
-      if (changed) await Promise.all([updateClasses(), updateSettings()]);
-      // Events are stored a moment after they are reported, and go a moment after their class, so they are read again then.
-      const heard = live.event_count !== seen.event_count;
-      if (changed || heard || (eventsDue && performance.now() > eventsDue)) {
-        eventsDue = changed || heard ? performance.now() + 1500 : 0;
-        await updateEvents();
-      }
-      seen = live;
-    }
-    await pause(0.25);
+  await connect();
+  resumeTeaching();
+  for (let seen = {}; ; await rest(state.stale ? 0 : view === "live" ? LIVE_SECONDS : OTHER_SECONDS)) {
+    const stale = state.stale;
+    state.stale = false;
+    if (document.hidden) continue;
+    await followLink();
+    const now = { ...(await updateLive()), day: new Date().getDate() };
+    showUnderWay(now.enrollment);
+    if (stale || now.revision !== seen.revision) await loadClasses();
+    if (stale || ["revision", "history", "day"].some((key) => now[key] !== seen[key])) await refresh([...VIEWS[view], showBuiltIn]);
+    seen = now;
   }
 }
 
-// A link may carry the token after #token=, a part that browsers never send.
-if (location.hash.startsWith("#token=")) {
-  setToken(decodeURIComponent(location.hash.slice("#token=".length)));
-  history.replaceState(null, "", location.pathname);
-}
+addEventListener("hashchange", showView);
+document.addEventListener("visibilitychange", refreshNow);
+showView();
 
 for (;;) {
   try {
     await follow();
   } catch (error) {
-    if (error.status === 401) {
-      await signIn();
-    } else {
-      showPage(true);
-      showTrouble("No connection", error.message);
-      await pause(2);
-    }
+    if (error.status === undefined) reportError(error);
+    const signedOut = error.status === SIGNED_OUT;
+    if (signedOut) showSignedIn(false);
+    showTrouble(error.status === UNREACHED ? "No connection" : "Not known");
+    showNotice($("problem"), !signedOut && `${error.message} What is shown may be out of date.`);
+    await rest(RETRY_SECONDS);
   }
 }

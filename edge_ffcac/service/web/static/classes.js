@@ -1,60 +1,105 @@
 // The enrolled sounds, each with its shots.
 
 import { call } from "./api.js";
+import { announce, change, withProgress } from "./changes.js";
+import { action, binButton, button } from "./controls.js";
+import { $, element, setName, setText, showRows, showText, twoLines } from "./dom.js";
+import { openHistoryOf } from "./history.js";
+import { ask, openDialog, report } from "./messages.js";
+import { soundButton } from "./player.js";
+import { state } from "./state.js";
 import { teach } from "./teach.js";
-import { $, button, change, element, iconButton, playButton, plural, report, twoLines } from "./widgets.js";
+import { facts, folded, length, plural, quoted } from "./words.js";
 
-let classes = [];
-const unfolded = new Set();
+const SEARCH_FROM = 9; // classes
+const MATCHES = {
+  "any part": "Any part of it counts.",
+  "whole sequence": "The whole sequence must be heard.",
+  "brief calls": "Each brief call counts.",
+};
 
-export const knownLabels = () => classes.map(({ label }) => label);
-
-export async function updateClasses() {
-  const latest = await call("GET", "classes");
-  $("no-classes").hidden = latest.length > 0;
-  if (JSON.stringify(latest) === JSON.stringify(classes)) return;
-  classes = latest;
-  $("classes").replaceChildren(...classes.map(classRow));
-  $("labels").replaceChildren(...knownLabels().map((label) => new Option(label, label)));
+export function showClasses() {
+  listClasses();
+  return Promise.all([...$("classes").children].filter((row) => row.open).map((row) => row.showShots()));
 }
 
-function classRow({ label, shots, recognised }) {
-  const weak = 2 * recognised <= shots && element("span", "tag", "needs shots");
-  const summary = element("summary", "", element("span", "grow clip", label), weak, element("span", "note", plural(shots, "shot")));
-  const list = element("ul", "rows");
-  const row = element("details", "", summary, list, classActions(label));
-  row.ontoggle = () => {
-    unfolded[row.open ? "add" : "delete"](label);
-    if (row.open) showShots(label, list).catch(report);
+function listClasses() {
+  $("class-search").hidden = state.classes.length < SEARCH_FROM;
+  const text = $("class-search").hidden ? "" : folded($("class-search").value);
+  const found = state.classes.filter(({ label }) => folded(label).includes(text));
+  showRows($("classes"), found, ({ id }) => id, classRow);
+  showText($("no-classes"), !found.length && (text ? "No sound has that in its name." : "This device knows no sounds yet."));
+}
+
+$("class-search").oninput = listClasses;
+
+function classRow(info) {
+  const [name, weak, count] = [element("span", "grow clip"), element("span", "tag", "needs shots"), element("span", "note")];
+  const [about, shots] = [element("p", "note"), element("ul", "rows")];
+  const actions = [
+    button("", "Add shots", () => teach(info.label)),
+    button("", "Events", () => openHistoryOf(info.label)),
+    button("", "Rename", () => askForName(info)),
+    button("danger", "Forget", () => forget(info)),
+  ];
+  const row = element("details", "", element("summary", "", name, weak, count), about, shots, element("div", "actions", ...actions));
+  name.dir = "auto";
+  row.show = (latest) => {
+    info = latest;
+    setText(name, info.label);
+    weak.hidden = Boolean(info.known) || 2 * info.recognised > info.shots;
+    setText(count, facts(info.known && "built in", info.shots && plural(info.shots, "shot")));
+    setText(about, [info.outlook, MATCHES[info.match]].filter(Boolean).join(" "));
   };
-  row.open = unfolded.has(label);
+  row.showShots = async () => {
+    const listed = await call("GET", "shots", { query: { label: info.label } });
+    showRows(shots, listed, ({ id }) => id, (shot) => shotRow(shot, () => info));
+  };
+  row.ontoggle = () => row.open && row.showShots().catch(report);
   return row;
 }
 
-async function showShots(label, list) {
-  const shots = await call("GET", "shots", { query: { label } });
-  const shotRow = ({ id, seconds, score }) => {
-    const name = `shot ${id} of ${label}`;
-    const remove = async () => {
-      const last = shots.length === 1 ? ` It is the last, so ${label} and its recent events go too.` : "";
-      if (confirm(`Remove ${name}?${last}`)) await change("The shot was removed.", "DELETE", `shots/${id}`);
-    };
-    const facts = `${seconds.toFixed(1)} s${score === null ? "" : ` · likeness ${score.toFixed(2)}`}`;
-    const play = playButton(`Play ${name}`, `shots/${id}/audio`);
-    return element("li", "", play, twoLines(`Shot ${id}`, facts), iconButton("remove", `Remove ${name}`, remove));
+function shotRow({ id }, currentClass) {
+  const [play, lines] = [soundButton("", `shots/${id}`), twoLines()];
+  const bin = binButton("", () => removeShot(id, currentClass()));
+  const row = element("li", "", play, lines, bin);
+  row.show = ({ label, origin, seconds, score }) => {
+    // The device's advice names a shot by its id.
+    lines.show(`Shot ${id}`, origin.split("/").at(-1), facts(length(seconds), score !== null && `likeness ${score.toFixed(2)}`));
+    play.rename(`shot ${id} of ${label}`);
+    setName(bin, `Remove shot ${id} of ${label}`);
   };
-  list.replaceChildren(...shots.map(shotRow));
+  return row;
 }
 
-function classActions(label) {
-  const query = { label };
-  const rename = async () => {
-    const name = prompt(`A new name for ${label}`, label);
-    if (name && name !== label) await change("Renamed.", "POST", "classes/rename", { query, body: { label: name } });
-  };
-  const forget = async () => {
-    if (confirm(`Forget ${label}, and delete its shots and its recent events?`)) await change("Forgotten.", "DELETE", "classes", { query });
-  };
-  const add = () => teach(label);
-  return element("div", "actions", button("", "Add shots", add), button("", "Rename", rename), button("danger", "Forget", forget));
+async function removeShot(id, { label, shots, known }) {
+  const classGoes = shots === 1 && !known;
+  const agreed = await ask({
+    title: `Remove shot ${id}?`,
+    goes: classGoes ? `${quoted(label)} and its events, since this is its last shot.` : "This recording.",
+    stays: classGoes ? "Your other sounds." : `${quoted(label)}, with ${shots > 1 ? plural(shots - 1, "shot") : "what is built in"}.`,
+    yes: "Remove",
+  });
+  if (agreed) await change("Removing…", classGoes ? `${quoted(label)} is forgotten.` : "The shot was removed.", "DELETE", `shots/${id}`);
+}
+
+export async function forget({ label, shots }) {
+  const agreed = await ask({
+    title: `Forget ${quoted(label)}?`,
+    goes: `${shots ? `Its ${plural(shots, "shot")}, and its` : "Its"} events with their audio.`,
+    stays: "Your other sounds, and what it ignores.",
+    yes: "Forget",
+  });
+  if (agreed) await change("Forgetting…", `${quoted(label)} is forgotten.`, "DELETE", "classes", { query: { label } });
+}
+
+function askForName({ label }) {
+  $("new-name").value = label;
+  $("rename-form").onsubmit = action(async () => {
+    const answer = await withProgress("Renaming…", "POST", "classes/rename", { query: { label }, body: { label: $("new-name").value } });
+    $("rename").close();
+    announce("Renamed.", answer);
+  });
+  openDialog($("rename"));
+  $("new-name").select();
 }

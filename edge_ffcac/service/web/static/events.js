@@ -1,57 +1,47 @@
-// Recent events, and correcting them.
+// Lists of events and near misses.
 
 import { call } from "./api.js";
-import { knownLabels } from "./classes.js";
-import { $, action, button, change, element, playButton, twoLines } from "./widgets.js";
+import { button } from "./controls.js";
+import { askWhatItWas, undoCorrection } from "./correct.js";
+import { $, element, setText, showRows, twoLines } from "./dom.js";
+import { soundButton } from "./player.js";
+import { facts, length, quoted, when } from "./words.js";
 
-let limit = 5;
+const LATEST = 6;
 
-export async function updateEvents() {
-  const events = await call("GET", "events", { query: { limit: limit + 1 } });
-  $("events").replaceChildren(...events.slice(0, limit).map(eventRow));
-  $("no-events").hidden = events.length > 0;
-  $("more-events").hidden = events.length <= limit || limit > 900;
+export async function showLatest() {
+  const events = await call("GET", "events", { query: { limit: LATEST } });
+  showEvents($("latest"), events);
+  $("no-latest").hidden = events.length > 0;
 }
 
-$("more-events").onclick = action(() => {
-  limit += 25;
-  return updateEvents();
-});
-$("correct-close").onclick = () => $("correct").close();
-$("purge").onclick = action(async () => {
-  if (!confirm("Delete every recent event and its sound?")) return;
-  await change("The events were deleted.", "DELETE", "events");
-  await updateEvents();
-});
+export const showEvents = (list, events) => showRows(list, events, ({ id }) => id, eventRow);
 
 function eventRow(event) {
-  const route = `events/${event.id}`;
-  const facts = [when(event.time), `score ${event.score.toFixed(2)}`, $("source").length > 1 && event.source];
-  if (event.correction) facts[1] = event.correction === "wrong" ? "false alarm" : `was ${event.corrected_label}`;
-  const play = playButton(`Play ${event.label}`, `${route}/audio`);
-  play.disabled = !event.has_audio;
-  const undo = async () => {
-    await change("The correction was undone.", "DELETE", `${route}/correction`);
-    await updateEvents();
+  const play = event.has_audio && soundButton(event.label, `events/${event.id}`);
+  const silent = element("span", "unkept", "no audio");
+  const lines = twoLines();
+  const answer = button("plain", "", () => (event.correction ? undoCorrection(event) : askWhatItWas(event)));
+  const row = element("li", "", play, silent, lines, answer);
+  row.show = (latest) => {
+    event = latest;
+    const playable = Boolean(play) && event.has_audio;
+    if (play) play.hidden = !playable;
+    if (play) play.rename(event.label);
+    silent.hidden = playable;
+    lines.show(event.label, when(event.began), facts(...describe(event)));
+    row.className = overruled(event) ? "overruled" : "";
+    answer.hidden = !event.correction && !playable;
+    setText(answer, event.correction ? "Undo" : event.missed ? "Teach" : "Wrong?");
   };
-  const answer = event.correction ? button("plain", "Undo", undo) : event.has_audio && button("plain", "Wrong?", () => ask(event));
-  return element("li", event.correction ? "corrected" : "", play, twoLines(event.label, facts.filter(Boolean).join(" · ")), answer);
+  return row;
 }
 
-function when(time) {
-  const date = new Date(time);
-  const today = date.toDateString() === new Date().toDateString();
-  return date.toLocaleString([], today ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" });
-}
+const overruled = ({ correction, label, corrected_label: right }) => Boolean(correction) && right !== label;
 
-function ask(event) {
-  const correct = (body) => async () => {
-    $("correct").close();
-    await change("Learned.", "PUT", `events/${event.id}/correction`, { body });
-    await updateEvents();
-  };
-  $("wrong").onclick = action(correct({ wrong: true }));
-  const others = knownLabels().filter((label) => label !== event.label);
-  $("other-classes").replaceChildren(...others.map((label) => button("", label, correct({ label }))));
-  $("correct").showModal();
+function describe(event) {
+  const source = $("source").length > 1 && event.source;
+  if (event.correction === "wrong") return [event.missed ? "ignored" : "false alarm", source];
+  if (event.correction) return [overruled(event) ? `was ${quoted(event.corrected_label)}` : "now a shot", source];
+  return [event.end !== null && length(event.end - event.start), `score ${event.score.toFixed(2)}`, source];
 }

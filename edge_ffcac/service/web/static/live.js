@@ -1,14 +1,12 @@
 // The live card: the spectrogram, the level and the scores.
 
 import { call } from "./api.js";
-import { $, element, loudness, setText, showNotice } from "./widgets.js";
+import { loudness } from "./controls.js";
+import { $, element, setText } from "./dom.js";
+import { showNotice } from "./messages.js";
+import { columnsOf, imageOf } from "./pictures.js";
+import { decibels } from "./words.js";
 
-const STOPS = [[7, 20, 23], [10, 38, 46], [12, 84, 92], [24, 150, 134], [128, 222, 164], [250, 240, 160], [255, 255, 240]];
-const SHADES = Array.from({ length: 256 }, (_, shade) => {
-  const place = (shade / 256) ** 1.35 * (STOPS.length - 1);
-  const [low, high] = [STOPS[Math.floor(place)], STOPS[Math.floor(place) + 1]];
-  return [...low.map((value, channel) => value + (high[channel] - value) * (place % 1)), 255];
-});
 const STATES = { starting: "Starting", heard: "Listening", silent: "Silent", lost: "Not heard", ended: "Ended", failed: "Failed" };
 
 const canvas = $("spectrogram");
@@ -20,12 +18,8 @@ let last = 0;
 setInterval(() => {
   const columns = waiting.splice(0, Math.max(2, Math.floor(waiting.length / 6)));
   if (!columns.length) return;
-  const strip = context.createImageData(columns.length, canvas.height);
-  columns.forEach((column, x) =>
-    column.forEach((shade, band) => strip.data.set(SHADES[shade], 4 * ((canvas.height - 1 - band) * columns.length + x))),
-  );
   context.drawImage(canvas, -columns.length, 0);
-  context.putImageData(strip, canvas.width - columns.length, 0);
+  context.putImageData(imageOf(columns), canvas.width - columns.length, 0);
 }, 50);
 
 $("source").onchange = () => {
@@ -49,9 +43,7 @@ export function showTrouble(title, reason) {
 
 export async function updateLive() {
   const live = await call("GET", "live", { query: { source: $("source").value, after: last }, seconds: 5 });
-  const { bands, columns } = live.spectrogram;
-  const shades = Uint8Array.from(atob(columns), (character) => character.charCodeAt(0));
-  for (let start = 0; start < shades.length; start += bands) waiting.push(shades.subarray(start, start + bands));
+  if (!$("live-view").hidden) waiting.push(...columnsOf(live.spectrogram));
   last = live.spectrogram.last;
   if (live.state !== "heard") {
     showTrouble(STATES[live.state], live.reason && `${live.name}: ${live.reason}`);
@@ -61,7 +53,7 @@ export async function updateLive() {
   showState(active.join(", ") || STATES.heard, active.length ? "event" : "");
   showNotice($("trouble"), live.warning && `${live.name}: ${live.warning}`);
   $("level").style.setProperty("--fill", loudness(live.level_db));
-  setText($("level-text"), `${Math.round(live.level_db)} dB`.replace("-", "−"));
+  setText($("level-text"), decibels(live.level_db));
   showScores(live.scores);
   return live;
 }
