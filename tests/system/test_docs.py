@@ -70,6 +70,7 @@ def test_the_python_examples_run(toy_bundle, toy_shots, tmp_path, monkeypatch, c
     shutil.copy(toy_bundle, "extractor.ffcac")
     shutil.copytree(toy_shots["dog"][0].parent, "barks")
     recordings = {"room": sounds.room(10), "clip": sounds.take("dog", 5), "garden": sounds.scene(10, (5.3, "dog"))}
+    recordings["yard"] = sounds.scene(18, (1, "dog"), (5, "rooster"), (9, "dog"), (14, "dog"))
     for name, samples in recordings.items():
         soundfile.write(f"{name}.wav", samples, sounds.RATE)
     for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL):

@@ -14,7 +14,7 @@ from edge_ffcac.runtime.audio.spans import Span
 from edge_ffcac.runtime.discovery.grouping import Pool
 from edge_ffcac.runtime.discovery.survey import Comparer, Survey
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.types import Float32
+from edge_ffcac.runtime.types import Float32, Float64
 
 SPARE_SECONDS = 0.1  # over the longest shot, which an encoder's padding adds to a clip of just that length
 LONGEST_SOUND_SECONDS = 12.0  # what goes on for longer is the backdrop
@@ -25,6 +25,8 @@ EVEN_RATIO = 1.5  # between the lengths of a sound's parts, if they are one soun
 FAINT_DB, FAINT_SHARE = 18.0, 0.5  # of the loudest sound's rise: under both, a sound is the room's own clatter
 ODD_RATIO = 0.5  # of how like the others a kind's sounds usually are
 LONG_RATIO, LONG_ODD_RATIO = 2.5, 0.75  # a much longer one must be more alike, or a sentence would pass for a word
+AKIN_RATIO = 0.5  # of the least likeness within a kind: a sound so near may be the same, and must not be background
+ECHO_SECONDS = 0.75  # nor must what lies this near to one, which may be its soft start or its echo
 STEADY_SHARE = 0.25  # of the recording's energy: if what stands out has less, the backdrop itself is meant
 WANTED_SHOTS, MOST_SHOTS = 5, 20  # more take longer to learn, and add little
 PART_SECONDS = 5.0  # of each shot from a long sound
@@ -44,7 +46,7 @@ class Take:
 @dataclass(frozen=True)
 class _Kind:
     sounds: list[FoundSound]  # the most typical first
-    odd: list[FoundSound]  # only a little like them
+    akin: list[FoundSound]  # those, and all that are even a little like them
 
     @property
     def rise_db(self) -> float:
@@ -70,7 +72,8 @@ def cut_take(sound: AnySound, comparer: Comparer) -> Take:
     times, rival_times = len(kinds[0].sounds), max((_times(kind, parts) for kind in kinds[1:]), default=0)
     if times < 2 * rival_times:
         return Take(survey.seconds, [], candidates)
-    return Take(survey.seconds, candidates[0], candidates, unused=[*kinds[0].sounds, *kinds[0].odd])
+    unused = [Span(max(0, sound.start - ECHO_SECONDS), sound.end + ECHO_SECONDS) for sound in kinds[0].akin]
+    return Take(survey.seconds, candidates[0], candidates, unused)
 
 
 def _kinds(survey: Survey, sounds: Sequence[FoundSound], comparer: Comparer) -> list[_Kind]:
@@ -80,23 +83,28 @@ def _kinds(survey: Survey, sounds: Sequence[FoundSound], comparer: Comparer) -> 
             f"{describe(survey.sound)} holds {len(sounds)} sounds. Say where the shots are with --at or --marks, "
             "or look through it with `edge-ffcac discover`."
         )
-    faint_db = min(FAINT_DB, FAINT_SHARE * max((sound.rise_db for sound in sounds), default=0))
-    sounds = [sound for sound in sounds if sound.rise_db >= faint_db]
-    vectors, pool = np.array([each.vector for each in comparer.characters(survey, sounds)]), Pool()
-    for vector in vectors:
+    if not sounds:
+        return []
+    vectors = np.array([each.vector for each in comparer.characters(survey, sounds)])
+    rises, lengths = np.array([(sound.rise_db, sound.seconds) for sound in sounds]).T
+    clear, pool = np.flatnonzero(rises >= min(FAINT_DB, FAINT_SHARE * rises.max())), Pool()
+    for vector in vectors[clear]:
         pool.add(vector)
-    clusters = pool.alike(comparer.least_alike)
-    kinds = [_kind([sounds[index] for index in each.members], vectors[each.members]) for each in clusters]
+    kinds = []
+    for cluster in pool.alike(comparer.least_alike):
+        members = clear[cluster.members]
+        typical = members[_typical(vectors[members], lengths[members])]
+        akin = np.flatnonzero(vectors @ cluster.mean >= AKIN_RATIO * comparer.least_alike)
+        kinds.append(_Kind([sounds[index] for index in typical], [sounds[index] for index in akin]))
     return sorted(kinds, key=lambda kind: (len(kind.sounds), kind.rise_db), reverse=True)
 
 
-def _kind(sounds: list[FoundSound], vectors: Float32) -> _Kind:
-    if len(sounds) < RECURS:
-        return _Kind(sounds, [])
-    typical, lengths = vectors @ vectors.sum(axis=0) - 1, np.array([sound.seconds for sound in sounds])
+def _typical(vectors: Float32, lengths: Float64) -> list[int]:
+    """The most typical first, and without those that are only a little like the others."""
+    likeness = vectors @ vectors.sum(axis=0) - 1
     ratios = np.where(lengths > LONG_RATIO * np.median(lengths), LONG_ODD_RATIO, ODD_RATIO)
-    fits, order = typical >= ratios * np.median(typical), np.argsort(-typical).tolist()
-    return _Kind([sounds[i] for i in order if fits[i]], [sounds[i] for i in order if not fits[i]])
+    fits = (likeness >= ratios * np.median(likeness)) | (len(vectors) < RECURS)
+    return [index for index in np.argsort(-likeness).tolist() if fits[index]]
 
 
 def _is_backdrop_meant(survey: Survey, kinds: Sequence[_Kind]) -> bool:

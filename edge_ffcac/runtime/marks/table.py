@@ -32,6 +32,7 @@ HEADINGS = {
 TIMES = ("start", "end", "duration", "file_offset")
 UNITS = {"s": 1, "sec": 1, "secs": 1, "seconds": 1, "ms": 0.001, "milliseconds": 0.001, "min": 60, "minutes": 60}
 NOT_LABELS = re.compile(r"note|comment|remark|file|path|date|time|view|selection", re.IGNORECASE)
+_TABBED_CELL = re.compile(r'\t(?: *"((?:[^"]|"")*)" *(?=\t|$)|([^\t]*))')
 
 # Audacity writes the first three. For several recordings, `listen` adds two that Audacity passes over.
 PLAIN_COLUMNS = {"start": 0, "end": 1, "label": 2}
@@ -90,19 +91,27 @@ def _read_text(path: Path) -> str:
 
 def _lines(text: str, delimiter: str) -> Iterator[_Line]:
     """Without those that are blank, comments, or the frequencies that Audacity puts below a label."""
-    # Audacity and Raven quote nothing, so a label of theirs may start with a quote that is never closed.
-    quote = None if delimiter == "\t" else '"'
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, quotechar=quote)
-    for number, row in enumerate(reader, 1):
-        cells = [_unquoted(cell.strip()) if delimiter == "\t" else cell.strip() for cell in row]
+    rows = _tabbed_rows(text) if delimiter == "\t" else _quoted_rows(text, delimiter)
+    for number, row in enumerate(rows, 1):
+        cells = [cell.strip() for cell in row]
         while cells and not cells[-1]:
             cells.pop()
         if cells and not cells[0].startswith(("\\", "# ")):
             yield _Line(number, cells)
 
 
-def _unquoted(cell: str) -> str:
-    return cell[1:-1].replace('""', '"').strip() if re.fullmatch(r'"([^"]|"")*"', cell) else cell
+def _tabbed_rows(text: str) -> Iterator[list[str]]:
+    """Spreadsheets quote some cells. Audacity and Raven do not, so a label of theirs may start with a lone quote."""
+    for line in io.StringIO(text):
+        yield [quoted.replace('""', '"') or plain for quoted, plain in _TABBED_CELL.findall(f"\t{line.rstrip()}")]
+
+
+def _quoted_rows(text: str, delimiter: str) -> Iterator[list[str]]:
+    swallowed_row = re.compile(rf"\n.*\d{re.escape(delimiter)}\d")
+    for number, row in enumerate(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), 1):
+        if any(map(swallowed_row.search, row)):
+            raise csv.Error(f"a cell of row {number} runs on into the next rows")
+        yield row
 
 
 def _starts_with_times(line: _Line) -> bool:

@@ -23,7 +23,7 @@ def test_each_time_that_the_sound_recurs_is_a_shot_and_the_rest_is_background(to
     change = toy_home.enroll({"dog": [BARKS]})
     assert starts(parse_spans(re.search("gave 4 shots, at (.*) s[.]", change.advice[0])[1])) == [1, 5, 13, 18]
     assert [shot.seconds for shot in toy_home.shots("dog")] == pytest.approx([2.1] * 4, abs=0.11)
-    assert [round(sound.seconds) for sound in toy_home.ignored()] == [12]
+    assert [round(sound.seconds) for sound in toy_home.ignored()] == [8]
     assert starts(toy_home.listen(BARKS))[::2] == [1, 5, 13, 18]
 
 

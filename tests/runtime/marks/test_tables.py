@@ -29,6 +29,7 @@ SAME_MARKS = {
     "clock": "Start (mm:ss),End (mm:ss),Label\n0:01.5,00:00:02.25,dog\n1:23,18:04.5,smoke alarm\n",
     "duration": "onset_ms,duration_ms,class\n1500,750,dog\n83000,1001500,smoke alarm\n",
     "unknown headings": "Anfang;Ende;Name\n1,5;2,25;dog\n83;1084,5;smoke alarm\n",
+    "quoted tabs": 'note\tstart\tend\tlabel\n"a\tb"\t1.5\t2.25\t"dog"\n\t83\t1084.5\tsmoke alarm\n',
     "joined": "start,end,label\n1.5,2.25,dog\nstart,end,label\n83,1084.5,smoke alarm\n",
 }
 
@@ -57,6 +58,7 @@ def test_every_form_gives_the_same_marks(read, form):
         ("start,end,label\n1,2,dog\n3,soon,dog\n", "row 3: the end is 'soon'"),
         ("start,end,label\n,2,dog\n4,5,dog\n", "row 2: the start is missing"),
         ("start,end,label\n1,5,2,5,dog\n", "row 2 has more cells"),
+        ('start,end,label\n1,2,"dog\n3,4,cat\n', "row 2 runs on"),
         ("1,5,2,5,dog\n", "row 1: it is not clear which cells are the times"),
         ("Nr;Anfang;Ende\n1;4,5;6,5\n", "row 2: it is not clear which cells are the times"),
         ("1.x\t2\tdog\n3\t4\tdog\n", "row 1: the start is '1.x'"),
