@@ -14,6 +14,7 @@ import soundfile
 
 from edge_ffcac.runtime.home import Home
 from support.rig import COMMAND, PATIENCE, RATE, environment, pcm, until
+from support.sounds import room, scene
 
 
 class InTerminal:
@@ -79,6 +80,35 @@ def test_with_no_terminal_a_muted_or_missing_microphone_is_an_error(pulse, start
     missing = start("enroll", "--label", "dog", "--device", "nothing like it", env=pulse.env)
     assert muted.wait() == 1 and "muted" in muted.messages[-1]
     assert missing.wait() == 1 and "no free microphone has 'nothing like it'" in missing.log
+
+
+def test_shots_that_were_kept_outlast_the_wait_for_the_next(start, home_path, sounds):
+    listen = start("listen", "-", "--live")
+    listen.said("Listening")
+    enroll = start("enroll", "--label", "rooster", "--device", "stdin")
+    until(lambda: listen.feed(sounds.room[: RATE // 4]) or "make the sound now, then pause" in enroll.log)
+    listen.feed(np.concatenate([sounds.roosters[0], room(2), sounds.roosters[1], room(63)]))
+    assert enroll.wait() == 0 and "Enrolling the 2 shots so far" in enroll.log, enroll.log
+    assert shots_in(home_path)["rooster"] == 2
+
+
+def test_a_sound_that_has_just_happened_is_picked_in_a_terminal(start, closing, cli, home_path):
+    assert "No live `listen` is running" in cli("enroll", "--label", "cat", "--recent", home=home_path).stderr
+    listen = start("listen", "-", "--live", "--json")
+    listen.feed(scene(16, (2, "cat"), (6, "rooster"), (11, "dog")))
+    listen.heard(event="end", label="dog")
+    enroll = closing(InTerminal("enroll", "--label", "cat", "--recent", "--home", home_path, env=environment()))
+    enroll.shows("heard 3 sounds")
+    enroll.shows("Which?")
+    enroll.type("4\n")
+    enroll.shows("Expected numbers from 1 to 3")
+    enroll.type("3\n")
+    enroll.shows("Enrolled cat: 1 shot.")
+    listen.feed(scene(6, (2, "cat")))
+    assert listen.heard(label="cat")["start"] == pytest.approx(18, abs=0.5)
+    unpicked = cli("enroll", "--label", "cat", "--recent", home=home_path)
+    assert unpicked.returncode == 1 and "--pick 1" in unpicked.stderr
+    assert "2 shots" in cli("enroll", "--label", "cat", "--recent", "--pick", 1, home=home_path).stdout
 
 
 def as_user(number):

@@ -19,7 +19,6 @@ from edge_ffcac.runtime.audio.sound import (
 from edge_ffcac.runtime.discovery.recurring import SPARE_SECONDS, cut_take
 from edge_ffcac.runtime.discovery.survey import Comparer
 from edge_ffcac.runtime.enrollment.edit import Edit
-from edge_ffcac.runtime.enrollment.store import MAX_BACKGROUND_HOURS as MAX_BACKGROUND_HOURS
 from edge_ffcac.runtime.enrollment.store import ROOM_SECONDS, BackgroundStore, check_shot, store_shot
 from edge_ffcac.runtime.enrollment.take import CutTake, add_cut_take, add_take
 from edge_ffcac.runtime.errors import FfcacError
