@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from edge_ffcac.runtime.audio.activity import MAX_SHOT_SECONDS
 from edge_ffcac.runtime.audio.resample import NO_SAMPLES, join
@@ -17,8 +18,9 @@ from edge_ffcac.runtime.audio.spans import Span
 from edge_ffcac.runtime.types import Float32
 
 STEP_SECONDS = 0.05
+STEPS_AT_ONCE = 32  # more would take fresh pages of memory, and twice the time
 BAND_EDGES_HZ = (100, 250, 400, 600, 850, 1150, 1500, 1900, 2400, 3000, 3700, 4500, 5400, 6400, 7600)
-QUIETEST_DB = -110.0  # in a band: digital silence counts as a very quiet room
+QUIETEST_DB = -105.0  # in a band: digital silence counts as a very quiet room
 # Of the three bands that rise most: enough that noise evens out, while a thin beep in one still stands out.
 BAND_WEIGHTS = np.array([0.15, 0.25, 0.6], np.float32)
 ROOM_STEPS = 10  # the room's level is that of its quietest half second
@@ -51,11 +53,10 @@ def band_levels(samples: Float32, sample_rate: int) -> Float32:
     steps = samples[: len(samples) // step * step].reshape(-1, step)
     # Three frames that overlap by half, so that a click counts wherever it falls.
     frames = sliding_window_view(steps - steps.mean(axis=1, keepdims=True), len(taper), axis=1)[:, :: len(taper) // 2]
-    spectra = np.fft.rfft(frames * taper, norm="forward")
-    power = (spectra.real**2 + spectra.imag**2).mean(axis=1, dtype=np.float32)
-    return 10 * np.log10(
-        np.add.reduceat(power[:, : bands[-1]], bands[:-1], axis=1) + np.float32(10 ** (QUIETEST_DB / 10))
-    )
+    spectra = np.fft.rfft(frames * taper, norm="forward")[..., : bands[-1]]
+    parts = spectra.view(spectra.real.dtype)  # each bin's real and imaginary part
+    power = np.add.reduceat(np.einsum("sfp,sfp->sp", parts, parts), 2 * bands[:-1], axis=1)
+    return 10 * np.log10(power + 10 ** (QUIETEST_DB / 10), dtype=np.float32)
 
 
 def measure(blocks: Iterable[Float32], sample_rate: int) -> Float32:
@@ -64,8 +65,8 @@ def measure(blocks: Iterable[Float32], sample_rate: int) -> Float32:
     levels = [band_levels(NO_SAMPLES, sample_rate)]
     for block in blocks:
         samples = join([rest, block])
-        for start in range(0, len(samples) - step + 1, 100 * step):  # a few at a time, to stay in the cache
-            levels.append(band_levels(samples[start : start + 100 * step], sample_rate))
+        for start in range(0, len(samples) - step + 1, STEPS_AT_ONCE * step):
+            levels.append(band_levels(samples[start : start + STEPS_AT_ONCE * step], sample_rate))
         rest = samples[len(samples) // step * step :]
     return np.concatenate(levels)
 
@@ -138,8 +139,8 @@ def _lasting(values: Float32, pool: Callable[..., Float32], seconds: float) -> F
 
 
 @functools.cache
-def _analysis(sample_rate: int) -> tuple[Float32, list[int]]:
+def _analysis(sample_rate: int) -> tuple[Float32, NDArray[np.int64]]:
     """A frame's taper, and the first bin of each band with the end of the last."""
     size = step_samples(sample_rate) // 4 * 2
     edges = [round(hertz * size / sample_rate) for hertz in BAND_EDGES_HZ if hertz < sample_rate / 2]
-    return np.hanning(size).astype(np.float32), edges
+    return np.hanning(size).astype(np.float32), np.array(edges)

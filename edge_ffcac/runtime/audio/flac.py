@@ -50,6 +50,13 @@ def flac_to_wav(flac: bytes) -> bytes:
     return file.getvalue()
 
 
+def to_wav(samples: Float32, sample_rate: int) -> bytes:
+    """At full scale, as stored sound is played."""
+    file = io.BytesIO()
+    soundfile.write(file, to_pcm(samples)[0], sample_rate, format="WAV")
+    return file.getvalue()
+
+
 def check_recording(recording: Recording) -> Recording:
     """For audio that moves between files: it must be what its name says."""
     pcm, sample_rate, _ = _decode(recording.flac)

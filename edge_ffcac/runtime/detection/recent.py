@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from edge_ffcac.runtime.audio import finder
 from edge_ffcac.runtime.audio.activity import is_silent, trim
-from edge_ffcac.runtime.audio.flac import PEAK, Recording, flac_to_wav
+from edge_ffcac.runtime.audio.flac import PEAK, to_wav
 from edge_ffcac.runtime.audio.resample import join
 from edge_ffcac.runtime.audio.sound import Described
 from edge_ffcac.runtime.audio.spans import Span
@@ -115,7 +115,7 @@ class Recent:
         """Up to a minute, as a WAV file."""
         if not len(samples := self.samples(start, min(end, start + PLAYED_SECONDS))):
             raise FfcacError(f"{start:g} to {end:g} s is too short to play.")
-        return flac_to_wav(Recording.of(samples, self.sample_rate).flac)
+        return to_wav(samples, self.sample_rate)
 
     def recordings(self, cuts: Sequence[Span]) -> tuple[list[Described], list[Described]]:
         """Those shots, and as background the latest seconds in which nothing stood out, as `Home.enroll` takes them."""

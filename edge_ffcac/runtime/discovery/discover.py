@@ -10,7 +10,7 @@ import numpy as np
 
 from edge_ffcac.runtime.audio import finder
 from edge_ffcac.runtime.audio.activity import trim
-from edge_ffcac.runtime.audio.flac import Recording, flac_to_wav
+from edge_ffcac.runtime.audio.flac import to_wav
 from edge_ffcac.runtime.audio.sound import AnySound, describe, read_sound
 from edge_ffcac.runtime.audio.spans import Span, Tape
 from edge_ffcac.runtime.discovery.grouping import Cluster, Pool
@@ -103,7 +103,7 @@ def write_groups(groups: Sequence[SoundGroup], folder: Path, sample_rate: int, p
         for each, path in sorted(clips, key=lambda clip: clip[0].start):
             end = min(each.end, each.start + LONGEST_CLIP_SECONDS) + finder.MARGIN_SECONDS
             samples = trim(tape.cut(Span(max(0, each.start - finder.MARGIN_SECONDS), end)), sample_rate)
-            path.write_bytes(flac_to_wav(Recording.of(samples, sample_rate).flac))
+            path.write_bytes(to_wav(samples, sample_rate))
     return folders
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from edge_ffcac.runtime.audio.flac import Recording, flac_to_wav, read_flac
+from edge_ffcac.runtime.audio.flac import read_flac, to_wav
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.storage.state_db import Clip, State
 
@@ -42,7 +42,7 @@ def ignored_audio(state: State, sound_id: int, start: float, sample_rate: int) -
     if not 0 <= start < position or not sum(map(len, parts)):
         raise FfcacError(f"Ignored sound {sound_id} is {position:.1f} s long, so it cannot be played from {start:g} s.")
     played = np.concatenate(parts)[: PLAYED_SECONDS * sample_rate]
-    return flac_to_wav(Recording.of(played, sample_rate).flac)
+    return to_wav(played, sample_rate)
 
 
 def remove_ignored(state: State, sound_id: int) -> None:
