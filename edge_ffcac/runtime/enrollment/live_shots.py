@@ -13,6 +13,7 @@ from edge_ffcac.runtime.types import Float32
 
 MEASURED_STEPS = 60  # 3 s, about as long as people will stay quiet
 CEILING_PERCENTILE = 90  # so that a click while the room is measured does not raise it
+MOST_UNREST_DB = 8.0  # added to the ceiling, since a room that varies in those 3 s will vary more in the next minute
 MARGIN_STEPS, PAUSE_STEPS = round(MARGIN_SECONDS / STEP_SECONDS), round(PAUSE_SECONDS / STEP_SECONDS)
 LONGEST_STEPS = round(MAX_SHOT_SECONDS / STEP_SECONDS)
 FURTHER_STEPS = LONGEST_STEPS // 2  # a sound that goes on after the longest shot, such as a fan, gives more of these
@@ -116,6 +117,8 @@ class ShotCutter:
             return
         self._typical, self._pause = float(middle.mean()), 0
         self._ceiling = np.minimum(np.percentile(levels, CEILING_PERCENTILE, axis=0), middle + SUSTAIN_DB)
+        unrest = float(np.percentile(finder.rise_over(middle, levels), CEILING_PERCENTILE))
+        self._ceiling += min(unrest, MOST_UNREST_DB)
         self._quiet.clear()
         self._keep_quiet(list(self._before))
 
