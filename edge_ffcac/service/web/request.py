@@ -6,7 +6,7 @@ import logging
 import math
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -106,7 +106,7 @@ def respond(result: Any) -> web.Response:
         return result
     if isinstance(result, bytes):
         return web.Response(body=result, content_type="audio/wav")
-    return web.json_response(text=json.dumps({} if result is None else result, default=asdict))
+    return web.json_response(text=json.dumps({} if result is None else result, default=vars))
 
 
 def as_download(name: str, content_type: str) -> dict[str, str]:

@@ -73,7 +73,7 @@ def publish_link(home: Path, address: str, token: str | None, on_network: bool) 
             home.mkdir(0o700, parents=True, exist_ok=True)
             _write_privately(home / LINK_NAME, json.dumps(asdict(link)))
     except OSError as error:
-        how = f"Its link could not be kept in {home} ({error.strerror}). Sign in with a token that you set yourself."
+        how = f"Its link could not be kept in {home} ({error.strerror}). If you cannot sign in, set a token yourself."
     logger.info("The page is at %s", address)
     logger.info("%s", f"This link signs in: {link.for_terminal()}" if os.isatty(STDERR) else how)
     return link

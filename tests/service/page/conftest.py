@@ -9,6 +9,12 @@ from playwright.sync_api import expect, sync_playwright
 from support.browsing import PHONE, press
 from support.rig import CHROMIUM_FLAGS, PATIENCE, RATE, until
 
+# So that a short sound is still playing however late a busy machine looks.
+PLAY_FOR_EVER = """{
+    const play = Audio.prototype.play;
+    Audio.prototype.play = function () { return play.call(Object.assign(this, { loop: true })) };
+}"""
+
 
 @pytest.fixture(scope="module")
 def playwright():
@@ -58,6 +64,7 @@ def new_page(browser):
             context = browser.new_context(**{"viewport": PHONE, "locale": "en-GB", "timezone_id": "UTC"} | options)
             stack.callback(context.close)
             context.set_default_timeout(1000 * PATIENCE)
+            context.add_init_script(PLAY_FOR_EVER)
             page = context.new_page()
             page.on("pageerror", lambda error: errors.append(error))
             return page

@@ -8,11 +8,6 @@ from edge_ffcac import Home
 from edge_ffcac.runtime.storage.state_db import open_state
 from support.browsing import answer, button, days_ago, go_to, keep_event, press, shots
 
-PLAY_FOR_EVER = """() => {
-    const play = Audio.prototype.play;
-    Audio.prototype.play = function () { return play.call(Object.assign(this, { loop: true })) };
-}"""
-
 
 def test_events_are_filtered_charted_paged_and_downloaded(visit, home_path, download):
     for days, label, hour, count in [(3, "dog", 7, 50), (1, "dog", 7, 2), (1, "siren", 14, 4)]:
@@ -93,7 +88,6 @@ def test_near_misses_have_their_own_list_and_become_shots(page, listen, home_pat
 def test_a_refresh_keeps_the_playing_and_the_focus_and_other_pages_follow(page, visit, home_path):
     keep_event(home_path, "dog", sound="dog")
     other = visit()
-    page.evaluate(PLAY_FOR_EVER)
     press(page, "Play dog")
     keep_event(home_path, "siren")
     with Home(home_path) as home:

@@ -1,5 +1,7 @@
 """The routes for the history of events and near misses, and for correcting them."""
 
+import csv
+import io
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import Any
@@ -10,7 +12,7 @@ from aiohttp import web
 from edge_ffcac.runtime.enrollment.edit import Change
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.home import Home
-from edge_ffcac.runtime.marks.write import csv_line
+from edge_ffcac.runtime.marks.cells import guard
 from edge_ffcac.runtime.storage.events_db import MAX_EVENTS, StoredEvent
 from edge_ffcac.runtime.times import from_stamp
 from edge_ffcac.service.web.request import LARGEST_ID, MOST_ROWS, Call, as_download, route
@@ -35,11 +37,11 @@ def event_routes(home: Home) -> list[web.RouteDef]:
         return home.events(call.count("limit", 50, MOST_ROWS), before=before, **_selection(call))
 
     def table(call: Call) -> web.Response:
-        zone = _zone(call)
-        rows = [COLUMNS, *(_row(event, zone) for event in home.events(MAX_EVENTS, **_selection(call)))]
-        text = "".join(f"{csv_line(row)}\r\n" for row in rows)
-        # Without the byte order mark, Excel does not read UTF-8.
-        return web.Response(body=text.encode("utf-8-sig"), headers=as_download("events.csv", "text/csv; charset=utf-8"))
+        zone, text = _zone(call), io.StringIO()
+        events = home.events(MAX_EVENTS, **_selection(call))
+        csv.writer(text).writerows([COLUMNS, *(_row(event, zone) for event in events)])
+        body = text.getvalue().encode("utf-8-sig")  # without the byte order mark, Excel does not read UTF-8
+        return web.Response(body=body, headers=as_download("events.csv", "text/csv; charset=utf-8"))
 
     def correct(call: Call) -> Change:
         return home.correct(call.ids["id"], call.read(CorrectionBody).label, call.progress)
@@ -83,5 +85,5 @@ def _row(event: StoredEvent, zone: tzinfo | None) -> tuple[object, ...]:
     """The time is local and has no offset, since only then does a spreadsheet take it for a time."""
     began = from_stamp(event.began).astimezone(zone).replace(tzinfo=None, microsecond=0)
     seconds = None if event.end is None else round(event.end - event.start, 2)
-    correction = (event.correction, event.corrected_label)
-    return event.id, began, event.label, seconds, round(event.score, 3), event.source, *correction
+    label, source, corrected = (guard(text) for text in (event.label, event.source, event.corrected_label or ""))
+    return event.id, began, label, seconds, round(event.score, 3), source, event.correction, corrected

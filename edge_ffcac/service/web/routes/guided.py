@@ -1,5 +1,6 @@
 """The routes for a guided enrollment, from a source that the listener holds."""
 
+import threading
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -42,6 +43,7 @@ class Guiding:
     def __init__(self, service: ServiceView) -> None:
         self._service = service
         self._drafts = Drafts("recording", most=1, minutes=None, close=Guided.let_go)
+        self._starting = threading.Lock()
 
     def routes(self) -> list[web.RouteDef]:
         one, take = "/api/enrollments/{id}", "/api/enrollments/{id}/takes/{take}"
@@ -74,8 +76,10 @@ class Guiding:
         if source.state not in ("heard", "silent"):
             raise FfcacError(f"The source '{source.name}' is not heard: {source.reason or source.state}.")
         guide = Guide(source.sample_rate, given.label, given.shots, given.seconds, given.confirm)
-        source.guide = guide
-        return {"id": self._drafts.add(Guided(source, guide)), **guide.state()}
+        with self._starting:
+            number = self._drafts.add(Guided(source, guide))
+            source.guide = guide
+        return {"id": number, **guide.state()}
 
     def _guide(self, call: Call) -> Guide:
         return self._drafts.get(call.ids["id"]).guide

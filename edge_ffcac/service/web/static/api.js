@@ -19,7 +19,11 @@ export const storeToken = (token) => localStorage.setItem(TOKEN, token);
 export const forgetToken = () => localStorage.removeItem(TOKEN);
 
 // Returns the JSON, or a Blob of anything else. Only reading has a time limit, since a change may take minutes.
-export async function call(method, route, { query = {}, body, token = storedToken(), signal, seconds = READING_SECONDS } = {}) {
+export async function call(
+  method,
+  route,
+  { query = {}, body, token = storedToken(), signal, seconds = READING_SECONDS } = {},
+) {
   // No token holds other characters, and fetch() would throw for some as if the network were down.
   if (!/^[!-~]+$/.test(token ?? "")) throw new Refusal(SIGNED_OUT, "Sign in first.");
   const headers = { Authorization: `Bearer ${token}` };
@@ -37,7 +41,8 @@ export async function call(method, route, { query = {}, body, token = storedToke
   } catch {
     throw new Refusal(UNREACHED, "The device does not answer.");
   }
-  if (!response.ok) throw new Refusal(response.status, response.status === SIGNED_OUT ? "Sign in first." : result.error);
+  if (!response.ok)
+    throw new Refusal(response.status, response.status === SIGNED_OUT ? "Sign in first." : result.error);
   return result;
 }
 

@@ -53,7 +53,7 @@ async function connect() {
 // A part that the device cannot give, such as a damaged history, does not keep the others from being shown.
 async function refresh(parts) {
   const failures = (await Promise.allSettled(parts.map((show) => show()))).map(({ reason }) => reason).filter(Boolean);
-  const fatal = failures.find(({ status }) => !status || status === SIGNED_OUT);
+  const fatal = failures.find(({ status }) => status === undefined || status === UNREACHED || status === SIGNED_OUT);
   if (fatal) throw fatal;
   showNotice($("problem"), failures[0]?.message);
 }
@@ -69,7 +69,8 @@ async function follow() {
     const now = { ...(await updateLive()), day: new Date().getDate() };
     showUnderWay(now.enrollment);
     if (stale || now.revision !== seen.revision) await loadClasses();
-    if (stale || ["revision", "history", "day"].some((key) => now[key] !== seen[key])) await refresh([...VIEWS[view], showBuiltIn]);
+    if (stale || ["revision", "history", "day"].some((key) => now[key] !== seen[key]))
+      await refresh([...VIEWS[view], showBuiltIn]);
     seen = now;
   }
 }

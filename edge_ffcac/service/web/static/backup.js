@@ -4,15 +4,17 @@ import { download, filesAsForm } from "./api.js";
 import { announce, withProgress } from "./changes.js";
 import { action } from "./controls.js";
 import { $, setText } from "./dom.js";
-import { ask, openDialog } from "./messages.js";
+import { ask, openDialog, toast } from "./messages.js";
 import { state } from "./state.js";
 import { plural } from "./words.js";
 
 const BACKUP_SECONDS = 3600; // hours of background make a gigabyte
 
-$("backup").onclick = action(() => {
+$("backup").onclick = action(async () => {
   const name = `${$("device").textContent}-${new Date().toLocaleDateString("sv")}.backup`; // Sweden writes 2026-03-01
-  return download("backup", name, { query: { room: $("backup-room").checked }, seconds: BACKUP_SECONDS });
+  toast("Making the backup…");
+  await download("backup", name, { query: { room: $("backup-room").checked }, seconds: BACKUP_SECONDS });
+  toast("The backup is ready, and this browser is saving it.");
 });
 
 $("restore-open").onclick = () => $("restore-file").click();
@@ -30,7 +32,7 @@ $("restore-file").onchange = action(async () => {
 async function restore(file, replace) {
   const question = {
     title: "Replace this device's sounds?",
-    goes: "Every sound and shot that is not in the backup, the events of those sounds, and your own sensitivity and thresholds.",
+    goes: "Every sound and shot that is not in the backup, those sounds' events, and the thresholds set here.",
     stays: "What it ignores, and all that the backup holds.",
     yes: "Replace",
   };

@@ -27,7 +27,9 @@ export async function showWelcome() {
   const welcome = $("welcome").hidden ? !state.classes.length : state.classes.every(({ known }) => known);
   if (welcome) {
     // An extractor that names no sounds refuses. Teaching is then all that there is to offer.
-    const sounds = await suggested().catch((error) => (error.status >= 400 && error.status !== SIGNED_OUT ? [] : Promise.reject(error)));
+    const sounds = await suggested().catch((error) =>
+      error.status >= 400 && error.status !== SIGNED_OUT ? [] : Promise.reject(error),
+    );
     showSounds($("suggested"), sounds);
     $("welcome-built-in").hidden = !sounds.length;
   }
@@ -42,7 +44,8 @@ export async function showBuiltIn() {
   const sounds = await read(text).catch(report);
   if (!sounds) return;
   showSounds($("built-in-sounds"), sounds.slice(0, MOST_SHOWN));
-  const more = sounds.length > MOST_SHOWN && `And ${plural(sounds.length - MOST_SHOWN, "other")}. Type more to find them.`;
+  const more =
+    sounds.length > MOST_SHOWN && `And ${plural(sounds.length - MOST_SHOWN, "other")}. Type more to find them.`;
   showText($("built-in-note"), sounds.length ? more : "None has that name. You can still teach it yourself.");
 }
 
@@ -53,7 +56,10 @@ function soundRow({ name, other_names: others = [] }) {
   input.setAttribute("role", "switch");
   const toggle = action(async () => {
     if (classOf(name)) return forget(classOf(name));
-    announce(`It now listens for ${quoted(name)}.`, await withProgress("Learning…", "POST", "known", { body: { name } }));
+    announce(
+      `It now listens for ${quoted(name)}.`,
+      await withProgress("Learning…", "POST", "known", { body: { name } }),
+    );
   });
   // The switch moves only once the device has changed.
   input.onclick = (event) => {

@@ -38,7 +38,10 @@ export async function change(title, done, method, route, options) {
 export function announce(done, { late, advice = [] }) {
   const warning = advice.find((line) => line.startsWith("Warning:"));
   const text = [late && TOO_LATE, done, warning].filter(Boolean).join(" ");
-  tell(text, advice.filter((line) => line !== warning));
+  tell(
+    text,
+    advice.filter((line) => line !== warning),
+  );
 }
 
 function showDialog(title, task) {
@@ -55,7 +58,10 @@ function showDialog(title, task) {
 }
 
 function showProgress({ step, done, total }) {
-  setText($("work-step"), step ? `${step}${total ? `, ${Math.floor((100 * done) / total)}%` : ""}` : "Waiting for the device");
+  setText(
+    $("work-step"),
+    step ? `${step}${total ? `, ${Math.floor((100 * done) / total)}%` : ""}` : "Waiting for the device",
+  );
   if (total) $("work-bar").value = done / total;
   else $("work-bar").removeAttribute("value");
 }

@@ -40,21 +40,32 @@ export function showChart(counts, choose) {
     .sort((one, other) => sum(other.values) - sum(one.values) || one.label.localeCompare(other.label));
   showHeadings(columns, byHour ? 6 : Math.ceil(columns.length / 4));
   const keyOf = ({ label }) => `${columns[0].key} ${columns.length} ${label}`;
-  showRows($("chart-rows"), showAll ? rows : rows.slice(0, FIRST_ROWS), keyOf, ({ label }) => chartRow(label, columns, choose));
+  showRows($("chart-rows"), showAll ? rows : rows.slice(0, FIRST_ROWS), keyOf, ({ label }) =>
+    chartRow(label, columns, choose),
+  );
   $("chart-more").hidden = rows.length <= FIRST_ROWS;
   setText($("chart-more"), showAll ? "Show fewer" : `Show all ${rows.length} sounds`);
 }
 
 function showHeadings(columns, step) {
-  const headings = columns.filter((_, index) => index % step === 0).map(({ name }, index) => {
-    return Object.assign(element("th", "", name), { colSpan: Math.min(step, columns.length - index * step) });
-  });
-  $("chart-headings").replaceChildren(element("td", "chart-name"), ...headings, element("th", "chart-total", "all"));
+  const headings = columns
+    .filter((_, index) => index % step === 0)
+    .map(({ name }, index) => {
+      return Object.assign(element("th", "", name), { colSpan: Math.min(step, columns.length - index * step) });
+    });
+  $("chart-headings").replaceChildren(element("td", "chart-name"), ...headings, element("th", "chart-total", "total"));
 }
 
 // Each row has a scale of its own, so that a rare sound's hours show as well as a common one's.
 function chartRow(label, columns, choose) {
-  const name = Object.assign(element("th", "", button("clip", label, () => choose(label))), { scope: "row" });
+  const name = Object.assign(
+    element(
+      "th",
+      "",
+      button("clip", label, () => choose(label)),
+    ),
+    { scope: "row" },
+  );
   const cells = columns.map(() => element("td", "cell", element("span", "unseen")));
   const total = element("td", "figure");
   const row = element("tr", "", name, ...cells, total);

@@ -28,13 +28,20 @@ function listClasses() {
   const text = $("class-search").hidden ? "" : folded($("class-search").value);
   const found = state.classes.filter(({ label }) => folded(label).includes(text));
   showRows($("classes"), found, ({ id }) => id, classRow);
-  showText($("no-classes"), !found.length && (text ? "No sound has that in its name." : "This device knows no sounds yet."));
+  showText(
+    $("no-classes"),
+    !found.length && (text ? "No sound has that in its name." : "This device knows no sounds yet."),
+  );
 }
 
 $("class-search").oninput = listClasses;
 
 function classRow(info) {
-  const [name, weak, count] = [element("span", "grow clip"), element("span", "tag", "needs shots"), element("span", "note")];
+  const [name, weak, count] = [
+    element("span", "grow clip"),
+    element("span", "tag", "needs shots"),
+    element("span", "note"),
+  ];
   const [about, shots] = [element("p", "note"), element("ul", "rows")];
   const actions = [
     button("", "Add shots", () => teach(info.label)),
@@ -42,7 +49,14 @@ function classRow(info) {
     button("", "Rename", () => askForName(info)),
     button("danger", "Forget", () => forget(info)),
   ];
-  const row = element("details", "", element("summary", "", name, weak, count), about, shots, element("div", "actions", ...actions));
+  const row = element(
+    "details",
+    "",
+    element("summary", "", name, weak, count),
+    about,
+    shots,
+    element("div", "actions", ...actions),
+  );
   name.dir = "auto";
   row.show = (latest) => {
     info = latest;
@@ -53,7 +67,12 @@ function classRow(info) {
   };
   row.showShots = async () => {
     const listed = await call("GET", "shots", { query: { label: info.label } });
-    showRows(shots, listed, ({ id }) => id, (shot) => shotRow(shot, () => info));
+    showRows(
+      shots,
+      listed,
+      ({ id }) => id,
+      (shot) => shotRow(shot, () => info),
+    );
   };
   row.ontoggle = () => row.open && row.showShots().catch(report);
   return row;
@@ -65,7 +84,11 @@ function shotRow({ id }, currentClass) {
   const row = element("li", "", play, lines, bin);
   row.show = ({ label, origin, seconds, score }) => {
     // The device's advice names a shot by its id.
-    lines.show(`Shot ${id}`, origin.split("/").at(-1), facts(length(seconds), score !== null && `likeness ${score.toFixed(2)}`));
+    lines.show(
+      `Shot ${id}`,
+      origin.split("/").at(-1),
+      facts(length(seconds), score !== null && `likeness ${score.toFixed(2)}`),
+    );
     play.rename(`shot ${id} of ${label}`);
     setName(bin, `Remove shot ${id} of ${label}`);
   };
@@ -77,10 +100,18 @@ async function removeShot(id, { label, shots, known }) {
   const agreed = await ask({
     title: `Remove shot ${id}?`,
     goes: classGoes ? `${quoted(label)} and its events, since this is its last shot.` : "This recording.",
-    stays: classGoes ? "Your other sounds." : `${quoted(label)}, with ${shots > 1 ? plural(shots - 1, "shot") : "what is built in"}.`,
+    stays: classGoes
+      ? "Your other sounds."
+      : `${quoted(label)}, with ${shots > 1 ? plural(shots - 1, "shot") : "what is built in"}.`,
     yes: "Remove",
   });
-  if (agreed) await change("Removing…", classGoes ? `${quoted(label)} is forgotten.` : "The shot was removed.", "DELETE", `shots/${id}`);
+  if (agreed)
+    await change(
+      "Removing…",
+      classGoes ? `${quoted(label)} is forgotten.` : "The shot was removed.",
+      "DELETE",
+      `shots/${id}`,
+    );
 }
 
 export async function forget({ label, shots }) {
@@ -96,7 +127,10 @@ export async function forget({ label, shots }) {
 function askForName({ label }) {
   $("new-name").value = label;
   $("rename-form").onsubmit = action(async () => {
-    const answer = await withProgress("Renaming…", "POST", "classes/rename", { query: { label }, body: { label: $("new-name").value } });
+    const answer = await withProgress("Renaming…", "POST", "classes/rename", {
+      query: { label },
+      body: { label: $("new-name").value },
+    });
     $("rename").close();
     announce("Renamed.", answer);
   });

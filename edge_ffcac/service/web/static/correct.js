@@ -29,7 +29,12 @@ function showChoices() {
   const typed = $("correct-label").value.trim();
   const others = state.classes.map(({ label }) => label).filter((label) => label !== event.label);
   const offered = others.filter((label) => folded(label).includes(folded(typed))).slice(0, MOST_OFFERED);
-  showRows($("correct-classes"), offered, (label) => label, (label) => button("", label, () => correct(label)));
+  showRows(
+    $("correct-classes"),
+    offered,
+    (label) => label,
+    (label) => button("", label, () => correct(label)),
+  );
   $("correct-new").hidden = !typed || Boolean(findClass(typed));
   setText($("correct-new"), `Teach ${quoted(typed)} as a new sound`);
 }
@@ -55,7 +60,9 @@ export async function undoCorrection({ id, has_audio: hasAudio, corrected_label:
   const classGoes = info?.shots === 1 && !info.known;
   const question = {
     title: "Undo this correction?",
-    goes: classGoes ? `${quoted(label)} and its events, since this is its only shot.` : "The last copy of this event's audio.",
+    goes: classGoes
+      ? `${quoted(label)} and its events, since this is its only shot.`
+      : "The last copy of this event's audio.",
     stays: "All else that it was taught.",
     yes: "Undo it",
   };

@@ -59,6 +59,6 @@ export function showRows(list, items, keyOf, makeRow) {
 
 function focusNear(list, index) {
   const neighbour = list.children[index] ?? list.lastElementChild;
-  const target = neighbour?.querySelector("summary, button:enabled, input") ?? list.closest("[tabindex], dialog");
+  const target = neighbour?.querySelector("summary, button:not([hidden]), input") ?? list.closest("[tabindex], dialog");
   target?.focus({ preventScroll: true });
 }

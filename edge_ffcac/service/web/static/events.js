@@ -18,20 +18,20 @@ export async function showLatest() {
 export const showEvents = (list, events) => showRows(list, events, ({ id }) => id, eventRow);
 
 function eventRow(event) {
-  const play = event.has_audio && soundButton(event.label, `events/${event.id}`);
+  const play = soundButton(event.label, `events/${event.id}`);
   const silent = element("span", "unkept", "no audio");
   const lines = twoLines();
   const answer = button("plain", "", () => (event.correction ? undoCorrection(event) : askWhatItWas(event)));
   const row = element("li", "", play, silent, lines, answer);
   row.show = (latest) => {
     event = latest;
-    const playable = Boolean(play) && event.has_audio;
-    if (play) play.hidden = !playable;
-    if (play) play.rename(event.label);
-    silent.hidden = playable;
+    play.hidden = !event.has_audio;
+    play.rename(event.label);
+    silent.hidden = event.has_audio;
     lines.show(event.label, when(event.began), facts(...describe(event)));
     row.className = overruled(event) ? "overruled" : "";
-    answer.hidden = !event.correction && !playable;
+    answer.setAttribute("aria-description", `${event.label}, ${when(event.began)}`);
+    answer.hidden = !event.correction && !event.has_audio;
     setText(answer, event.correction ? "Undo" : event.missed ? "Teach" : "Wrong?");
   };
   return row;

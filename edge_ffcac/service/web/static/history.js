@@ -37,8 +37,13 @@ function selection() {
 
 function timeZone() {
   const minutes = -new Date().getTimezoneOffset();
-  const [hours, rest] = [Math.floor(Math.abs(minutes) / 60), Math.abs(minutes) % 60].map((part) => `${part}`.padStart(2, "0"));
-  return { zone: Intl.DateTimeFormat().resolvedOptions().timeZone, offset: `${minutes < 0 ? "-" : "+"}${hours}:${rest}` };
+  const [hours, rest] = [Math.floor(Math.abs(minutes) / 60), Math.abs(minutes) % 60].map((part) =>
+    `${part}`.padStart(2, "0"),
+  );
+  return {
+    zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
+    offset: `${minutes < 0 ? "-" : "+"}${hours}:${rest}`,
+  };
 }
 
 const read = latestOnly((query) =>
@@ -57,7 +62,10 @@ export async function showHistory() {
   shown = events.slice(0, PAGE_ROWS);
   showEvents($("events"), shown);
   showChart(counts, chooseSound);
-  setText($("events-count"), query.missed ? plural(counts.total, "near miss", "near misses") : plural(counts.total, "event"));
+  setText(
+    $("events-count"),
+    query.missed ? plural(counts.total, "near miss", "near misses") : plural(counts.total, "event"),
+  );
   const narrowed = query.label || query.search || query.since || query.until;
   showText($("no-events"), !shown.length && (narrowed ? "None fits these choices." : "None is kept."));
   $("about-missed").hidden = !query.missed;
@@ -65,7 +73,10 @@ export async function showHistory() {
   $("pager").hidden = !pageStarts.length && events.length <= PAGE_ROWS;
   $("newer").setAttribute("aria-disabled", !pageStarts.length);
   $("older").setAttribute("aria-disabled", events.length <= PAGE_ROWS);
-  setText($("page-number"), `Page ${pageStarts.length + 1} of ${Math.max(pageStarts.length + 1, Math.ceil(counts.total / PAGE_ROWS))}`);
+  setText(
+    $("page-number"),
+    `Page ${pageStarts.length + 1} of ${Math.max(pageStarts.length + 1, Math.ceil(counts.total / PAGE_ROWS))}`,
+  );
 }
 
 function fromTheStart() {

@@ -25,7 +25,11 @@ export async function showIgnored() {
 function ignoredRow({ id, kind, seconds, origin }) {
   const [route, name] = [`ignored/${id}`, origin.split("/").at(-1)];
   const starts = Array.from({ length: Math.ceil(seconds / PART_SECONDS) }, (_, part) => part * PART_SECONDS);
-  const play = playButton(name, () => starts.map((start) => `${route}/audio?start=${start}`), thumbnail(`${route}/spectrogram`));
+  const play = playButton(
+    name,
+    () => starts.map((start) => `${route}/audio?start=${start}`),
+    thumbnail(`${route}/spectrogram`),
+  );
   const remove = async () => {
     const agreed = await ask({
       title: `Stop ignoring ${name}?`,

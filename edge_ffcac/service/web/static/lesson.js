@@ -71,7 +71,13 @@ export async function learn(label, route, options) {
 
 async function leave() {
   const goes = lesson.loss();
-  const question = { title: "Leave without saving?", goes, stays: "All that it knew before.", yes: "Leave", no: "Go back" };
+  const question = {
+    title: "Leave without saving?",
+    goes,
+    stays: "All that it knew before.",
+    yes: "Leave",
+    no: "Go back",
+  };
   if (goes && !(await ask(question))) return;
   const route = lesson.draft?.route;
   endDraft();

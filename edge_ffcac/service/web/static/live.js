@@ -7,7 +7,14 @@ import { showNotice } from "./messages.js";
 import { columnsOf, imageOf } from "./pictures.js";
 import { decibels } from "./words.js";
 
-const STATES = { starting: "Starting", heard: "Listening", silent: "Silent", lost: "Not heard", ended: "Ended", failed: "Failed" };
+const STATES = {
+  starting: "Starting",
+  heard: "Listening",
+  silent: "Silent",
+  lost: "Not heard",
+  ended: "Ended",
+  failed: "Failed",
+};
 
 const canvas = $("spectrogram");
 const context = canvas.getContext("2d");

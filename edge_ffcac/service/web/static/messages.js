@@ -8,7 +8,8 @@ const TOAST_SECONDS = 10;
 
 let toastTimer;
 
-export const paragraphs = (lines) => lines.map((line) => element("p", line.startsWith("Warning:") ? "warning" : "", line));
+export const paragraphs = (lines) =>
+  lines.map((line) => element("p", line.startsWith("Warning:") ? "warning" : "", line));
 
 // One line. All that does not fit in it is behind a button.
 export function toast(text, details = []) {
@@ -65,9 +66,13 @@ export function onEscape(dialog, work) {
     event.preventDefault();
     work();
   };
-  // A browser lets only one `cancel` in a row be prevented, so the key is caught before it. A file chooser's bubbles here.
-  dialog.onkeydown = (event) => event.key === "Escape" ? instead(event) : undefined;
-  dialog.oncancel = (event) => event.target === dialog ? instead(event) : undefined;
+  // A browser lets only one `cancel` in a row be prevented, so the key is caught before that.
+  dialog.onkeydown = (event) => {
+    if (event.key === "Escape") instead(event);
+  };
+  dialog.oncancel = (event) => {
+    if (event.target === dialog) instead(event); // a file chooser's `cancel` bubbles here too
+  };
 }
 
 // Resolves to whether the user agreed. The safe answer has the focus.
@@ -89,4 +94,5 @@ export function ask({ title, goes, stays, yes, no = "Cancel" }) {
   });
 }
 
-for (const button of document.querySelectorAll("[data-closes]")) button.onclick = () => button.closest("dialog").close();
+for (const button of document.querySelectorAll("[data-closes]"))
+  button.onclick = () => button.closest("dialog").close();

@@ -3,11 +3,13 @@
 import { call, CANCELLED, Refusal, UNREACHED } from "./api.js";
 import { withProgress } from "./changes.js";
 import { button } from "./controls.js";
-import { $, setText } from "./dom.js";
-import { beginDraft, learn, loseDraft, rememberDraft, showStep } from "./lesson.js";
+import { $, pause, setText } from "./dom.js";
+import { beginDraft, learn, lesson, loseDraft, rememberDraft, showStep } from "./lesson.js";
 import { showNotice } from "./messages.js";
 import { timeline } from "./timeline.js";
 import { plural } from "./words.js";
+
+const ASK_EVERY_SECONDS = 60;
 
 const overlap = (one, other) => one.start < other.end && other.start < one.end;
 const chosenTimes = ({ marks }) => marks.filter(({ chosen }) => chosen).map(({ start, end }) => [start, end]);
@@ -26,7 +28,12 @@ export async function pickFromFiles(label, body) {
     await call("DELETE", route);
     throw new Refusal(CANCELLED, "");
   }
-  const recordings = files.map((file, index) => ({ route: `${route}/files/${index}`, name: file.name, seconds: file.seconds, marks: marksOf(file) }));
+  const recordings = files.map((file, index) => ({
+    route: `${route}/files/${index}`,
+    name: file.name,
+    seconds: file.seconds,
+    marks: marksOf(file),
+  }));
   await pick({ way: "files", route, label, recordings });
 }
 
@@ -40,7 +47,8 @@ function marksOf({ cuts, candidates }) {
 
 function hint({ way, recordings }) {
   if (way === "recent") {
-    if (!recordings[0].marks.length) return "Nothing stood out in the last minutes. If you know when it was, tap there.";
+    if (!recordings[0].marks.length)
+      return "Nothing stood out in the last minutes. If you know when it was, tap there.";
     return "Play what it heard, and choose each time that the sound came. One is a start.";
   }
   const unclear = recordings.find((recording) => !chosenTimes(recording).length);
@@ -48,17 +56,31 @@ function hint({ way, recordings }) {
   return "Each chosen stretch becomes a shot. Drop any that is wrong, or add one.";
 }
 
+// Asking also keeps the device from dropping it as unused.
+async function stillHeld(draft) {
+  const error = await call("GET", draft.route).then(
+    () => null,
+    (refusal) => refusal,
+  );
+  if (lesson.draft === draft && error && error.status !== UNREACHED) loseDraft(error);
+  return lesson.draft === draft;
+}
+
+async function keepHeld(draft) {
+  do await pause(ASK_EVERY_SECONDS);
+  while (lesson.draft === draft && (lesson.saving || (await stillHeld(draft))));
+}
+
 export async function pick(draft) {
   const { way, route, label, recordings } = draft;
   const count = () => recordings.flatMap(chosenTimes).length;
   beginDraft(draft, () => count() && `Your choice of ${plural(count(), "shot")}.`);
-  const stillHeld = () => call("GET", route).then(() => true, (error) => error.status === UNREACHED || loseDraft(error));
-  if (!(await stillHeld())) return;
+  if (!(await stillHeld(draft))) return;
 
   const save = button("primary", "", async () => {
     if (!count()) return showNotice($("teach-notice"), "Choose at least one sound first.");
     const cuts = way === "recent" ? chosenTimes(recordings[0]) : recordings.map(chosenTimes);
-    if (await stillHeld()) await learn(label, `${route}/save`, { body: { label, cuts } });
+    if (await stillHeld(draft)) await learn(label, `${route}/save`, { body: { label, cuts } });
   });
   const changed = () => {
     rememberDraft();
@@ -69,4 +91,5 @@ export async function pick(draft) {
   showStep("pick", label, save);
   $("recordings").replaceChildren(...recordings.map((recording) => timeline(recording, changed)));
   changed();
+  keepHeld(draft);
 }

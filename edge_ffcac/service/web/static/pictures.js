@@ -3,7 +3,15 @@
 import { call } from "./api.js";
 import { element } from "./dom.js";
 
-const STOPS = [[7, 20, 23], [10, 38, 46], [12, 84, 92], [24, 150, 134], [128, 222, 164], [250, 240, 160], [255, 255, 240]];
+const STOPS = [
+  [7, 20, 23],
+  [10, 38, 46],
+  [12, 84, 92],
+  [24, 150, 134],
+  [128, 222, 164],
+  [250, 240, 160],
+  [255, 255, 240],
+];
 const COLOURS = Array.from({ length: 256 }, (_, shade) => {
   const place = (shade / 256) ** 1.35 * (STOPS.length - 1);
   const [low, high] = [STOPS[Math.floor(place)], STOPS[Math.floor(place) + 1]];
@@ -32,7 +40,10 @@ export async function drawPicture(canvas, route) {
 const onceSeen = new IntersectionObserver((entries) => {
   for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
     // One that fails stays dark, and is tried again when it next comes into view. Playing it gives the reason.
-    drawPicture(target, target.route).then(() => onceSeen.unobserve(target), () => {});
+    drawPicture(target, target.route).then(
+      () => onceSeen.unobserve(target),
+      () => {},
+    );
   }
 });
 

@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { action } from "./controls.js";
 import { element, icon, setName } from "./dom.js";
-import { report } from "./messages.js";
+import { report, tell } from "./messages.js";
 import { thumbnail } from "./pictures.js";
 
 const player = new Audio();
@@ -34,7 +34,8 @@ async function play(button, [route, ...later]) {
   } catch (error) {
     if (current !== button) return; // another sound has taken over
     stopPlaying();
-    throw error instanceof DOMException ? Object.assign(new Error("This browser could not play it."), { status: 0 }) : error;
+    if (error instanceof DOMException) tell("This browser could not play it.");
+    else throw error;
   }
 }
 
@@ -63,4 +64,5 @@ export function playButton(name, routes, picture) {
 }
 
 // For anything that the API keeps under `route`, with its audio and its spectrogram.
-export const soundButton = (name, route) => playButton(name, () => [`${route}/audio`], thumbnail(`${route}/spectrogram`));
+export const soundButton = (name, route) =>
+  playButton(name, () => [`${route}/audio`], thumbnail(`${route}/spectrogram`));

@@ -22,7 +22,10 @@ const draftOf = ({ id, label }) => ({ way: "record", route: `enrollments/${id}`,
 export function showUnderWay(other) {
   $("under-way").hidden = !other || $("teach").open;
   if (!other) return;
-  setText($("under-way-text"), `A recording of ${subject(other.label)} is under way, with ${plural(other.takes, "take")}.`);
+  setText(
+    $("under-way-text"),
+    `A recording of ${subject(other.label)} is under way, with ${plural(other.takes, "take")}.`,
+  );
   $("under-way-open").onclick = () => follow(draftOf(other)).catch(report);
 }
 
@@ -53,7 +56,8 @@ export async function follow(draft) {
     const answer = await call("GET", draft.route, { seconds: 5 }).catch((error) => ({ error }));
     if (lesson.draft !== draft || lesson.saving) continue;
     if (!answer.error) showGuide(draft, answer);
-    else if (answer.error.status === UNREACHED) showWords("No connection", "The page keeps trying. The takes are on the device.");
+    else if (answer.error.status === UNREACHED)
+      showWords("No connection", "The page keeps trying. The takes are on the device.");
     else if (answer.error.status !== SIGNED_OUT) loseDraft(answer.error);
   }
 }
@@ -86,8 +90,18 @@ function showGuide(draft, state) {
   $("pulse").style.setProperty("--level", loudness(state.level_db));
   if (state.notice !== noticeBefore) showNotice($("teach-notice"), state.notice); // or it would wipe out an error
   const dots = Array.from({ length: state.wanted }, (_, index) => index < state.takes.length);
-  showRows($("dots"), dots, (full, index) => `${index} ${full}`, (full) => element("i", full ? "full" : ""));
-  showRows($("takes"), [...state.takes, state.pending].filter(Boolean), ({ id }) => id, (take) => takeRow(draft, take));
+  showRows(
+    $("dots"),
+    dots,
+    (full, index) => `${index} ${full}`,
+    (full) => element("i", full ? "full" : ""),
+  );
+  showRows(
+    $("takes"),
+    [...state.takes, state.pending].filter(Boolean),
+    ({ id }) => id,
+    (take) => takeRow(draft, take),
+  );
   $("take-removed").hidden = !removed.length || state.takes.length >= state.wanted;
   showRows($("teach-actions"), choices(draft, state), ({ key }) => key, choiceButton);
 }
@@ -95,7 +109,11 @@ function showGuide(draft, state) {
 function choices({ route, label }, { phase, takes, pending, stopped }) {
   const take = `${route}/takes/${pending?.id}`;
   const again = { key: `again ${take}`, text: "Record it again", primary: true, work: () => call("DELETE", take) };
-  const keep = { key: `keep ${take}`, text: pending?.problem ? "Keep it anyway" : "Keep it", work: () => call("POST", `${take}/keep`) };
+  const keep = {
+    key: `keep ${take}`,
+    text: pending?.problem ? "Keep it anyway" : "Keep it",
+    work: () => call("POST", `${take}/keep`),
+  };
   const resume = { key: "resume", text: "Go on recording", primary: true, work: () => call("POST", `${route}/resume`) };
   const text = label === null ? "Save" : `Save ${plural(takes.length, "shot")}`;
   const save = { key: "save", text, primary: phase === "done", work: () => learn(label, `${route}/save`) };

@@ -27,7 +27,10 @@ function showStored() {
   for (const name of SWITCHES) $(name).checked = stored[name];
   if (!unsaved) slider.value = stored.sensitivity;
   showSensitivity();
-  setText($("keep-note"), `Events are kept for ${plural(stored.keep_days, "day")}, with up to ${stored.keep_megabytes} MB of audio.`);
+  setText(
+    $("keep-note"),
+    `Events are kept for ${plural(stored.keep_days, "day")}, with up to ${stored.keep_megabytes} MB of audio.`,
+  );
   $("tuning").disabled = false;
 }
 
@@ -60,7 +63,7 @@ slider.oninput = () => {
 
 const STOP_KEEPING = {
   title: "Stop keeping sound?",
-  goes: "The audio of every event and near miss, at once, and the last five minutes. None of it can then be played or corrected.",
+  goes: "The audio of every event and near miss, and the last five minutes. They can no longer be corrected.",
   stays: "The list of events, your sounds with their shots, and the corrections that you have made.",
   yes: "Delete the audio",
 };

@@ -67,7 +67,12 @@ $("sign-in").onsubmit = action(async () => {
 });
 
 $("sign-out").onclick = action(async () => {
-  const question = { title: "Sign out?", goes: "This browser forgets the token.", stays: "The device goes on listening.", yes: "Sign out" };
+  const question = {
+    title: "Sign out?",
+    goes: "This browser forgets the token.",
+    stays: "The device goes on listening.",
+    yes: "Sign out",
+  };
   if (!(await ask(question))) return;
   forgetToken();
   location.reload();

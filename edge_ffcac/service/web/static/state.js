@@ -12,7 +12,12 @@ export const findClass = (label) => state.classes.find((info) => folded(info.lab
 
 export async function loadClasses() {
   state.classes = await call("GET", "classes");
-  showRows($("labels"), state.classes, ({ label }) => label, ({ label }) => new Option(label, label));
+  showRows(
+    $("labels"),
+    state.classes,
+    ({ label }) => label,
+    ({ label }) => new Option(label, label),
+  );
 }
 
 export function refreshNow() {

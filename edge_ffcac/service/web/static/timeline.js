@@ -27,8 +27,18 @@ export function timeline(recording, changed) {
   const view = { recording, canvas, drawn, scroller, list, toggle };
 
   function show() {
-    showRows(list, marks, (mark) => mark, (mark) => markRow(view, mark));
-    showRows(boxes, marks, (mark) => mark, (mark) => markBox(view, mark));
+    showRows(
+      list,
+      marks,
+      (mark) => mark,
+      (mark) => markRow(view, mark),
+    );
+    showRows(
+      boxes,
+      marks,
+      (mark) => mark,
+      (mark) => markBox(view, mark),
+    );
   }
 
   function toggle(mark) {
@@ -50,7 +60,11 @@ export function timeline(recording, changed) {
   show();
 
   const isOneClip = !takenAt && seconds <= LONGEST_CUT_SECONDS && marks.length === 1;
-  const made = element("section", "timeline", ...(isOneClip ? [list] : [name && element("h3", "", name), scroller, adder, list]));
+  const made = element(
+    "section",
+    "timeline",
+    ...(isOneClip ? [list] : [name && element("h3", "", name), scroller, adder, list]),
+  );
   if (takenAt) {
     requestAnimationFrame(() => (scroller.scrollLeft = scroller.scrollWidth));
     const timer = setInterval(() => (made.isConnected ? show() : clearInterval(timer)), 1000 * REFRESH_SECONDS);
@@ -59,13 +73,16 @@ export function timeline(recording, changed) {
 }
 
 const stripPixels = (seconds) => Math.min(WIDEST_PIXELS, seconds * PIXELS_A_SECOND);
-const placeName = (recording, at, digits) => (recording.takenAt ? timeOfDay(clockTime(recording, at)) : position(at, digits));
+const placeName = (recording, at, digits) =>
+  recording.takenAt ? timeOfDay(clockTime(recording, at)) : position(at, digits);
 const audioOf = ({ route }, { start, end }) => [`${route}/audio?start=${start}&end=${end}`];
 
 // Breaks in the sound are closed up, so a place is timed from the nearest sound whose age the device gave.
 function clockTime({ seconds, marks, takenAt }, at) {
   const dated = [{ start: seconds, ago: 0 }, ...marks.filter((mark) => "ago" in mark)];
-  const nearest = dated.reduce((best, other) => (Math.abs(other.start - at) < Math.abs(best.start - at) ? other : best));
+  const nearest = dated.reduce((best, other) =>
+    Math.abs(other.start - at) < Math.abs(best.start - at) ? other : best,
+  );
   return takenAt - 1000 * (nearest.ago + nearest.start - at);
 }
 
@@ -101,10 +118,15 @@ function markRow(view, mark) {
   const picture = Object.assign(element("canvas"), { width: 64, height: 48 });
   view.drawn.then(() => {
     const [left, right] = [mark.start, mark.end].map((at) => (canvas.width * at) / recording.seconds);
-    picture.getContext("2d").drawImage(canvas, left, 0, right - left, canvas.height, 0, 0, picture.width, picture.height);
+    picture
+      .getContext("2d")
+      .drawImage(canvas, left, 0, right - left, canvas.height, 0, 0, picture.width, picture.height);
   });
   const play = playButton("", () => audioOf(recording, mark), picture);
-  const [lines, input] = [twoLines(), Object.assign(element("input"), { type: "checkbox", onchange: () => view.toggle(mark) })];
+  const [lines, input] = [
+    twoLines(),
+    Object.assign(element("input"), { type: "checkbox", onchange: () => view.toggle(mark) }),
+  ];
   const row = element("li", "", play, element("label", "tickable grow", lines, input));
   row.onclick = () => reveal(view, mark);
   row.show = () => {
@@ -147,7 +169,14 @@ function cutAdder(view, add) {
     made.open = false;
     made.firstChild.focus();
   });
-  const made = element("details", "adder", element("summary", "", element("span", "grow", "Add a cut")), from, span, element("div", "actions", play, keep));
+  const made = element(
+    "details",
+    "adder",
+    element("summary", "", element("span", "grow", "Add a cut")),
+    from,
+    span,
+    element("div", "actions", play, keep),
+  );
   made.box = Object.assign(element("div", "mark new"), { hidden: true });
   made.ontoggle = made.oninput = () => {
     made.box.hidden = !made.open;

@@ -45,6 +45,11 @@ export function when(time) {
 // The device's messages also serve a terminal. A sentence that gives a command is of no use on a phone.
 export function linesForThePage(message) {
   const givesCommand = (sentence) => /(`|: )edge-ffcac [a-z]/.test(sentence);
-  const kept = (line) => line.split(/(?<=\.) /).filter((sentence) => !givesCommand(sentence)).join(" ");
+  const kept = (line) =>
+    line
+      .match(/.*?(\. |$)/gs)
+      .filter((sentence) => !givesCommand(sentence))
+      .join("")
+      .trim();
   return message.split("\n").map((line) => kept(line) || line);
 }
