@@ -49,11 +49,11 @@ function hint({ way, recordings }) {
   if (way === "recent") {
     if (!recordings[0].marks.length)
       return "Nothing stood out in the last minutes. If you know when it was, tap there.";
-    return "Play what it heard, and choose each time that the sound came. One is a start.";
+    return "Play what it heard, and choose each time that the sound came. Only those and some quiet are stored.";
   }
   const unclear = recordings.find((recording) => !chosenTimes(recording).length);
   if (unclear) return `It cannot tell which sound you mean in ${unclear.name}. Choose each time that it comes.`;
-  return "Each chosen stretch becomes a shot. Drop any that is wrong, or add one.";
+  return "Each chosen stretch becomes a shot, and the rest of a long take is stored as background. Drop or add any.";
 }
 
 // Asking also keeps the device from dropping it as unused.
