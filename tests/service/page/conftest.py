@@ -9,6 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 from support.browsing import PHONE, press
 from support.rig import CHROMIUM_FLAGS, PATIENCE, RATE, until
 
+# Drawing the meters' motion with no GPU would take much of the tests' time.
+SETTINGS = {"viewport": PHONE, "locale": "en-GB", "timezone_id": "UTC", "reduced_motion": "reduce"}
 # So that a short sound is still playing however late a busy machine looks.
 PLAY_FOR_EVER = """{
     const play = Audio.prototype.play;
@@ -61,7 +63,7 @@ def new_page(browser):
     with ExitStack() as stack:
 
         def make(**options):
-            context = browser.new_context(**{"viewport": PHONE, "locale": "en-GB", "timezone_id": "UTC"} | options)
+            context = browser.new_context(**SETTINGS | options)
             stack.callback(context.close)
             context.set_default_timeout(1000 * PATIENCE)
             context.add_init_script(PLAY_FOR_EVER)

@@ -33,8 +33,6 @@ def test_a_bad_link_leads_to_the_form_and_never_replaces_a_good_token(new_page, 
     page.keyboard.press("Enter")
     expect(page.get_by_role("navigation")).to_be_visible()
 
-
-def test_a_token_that_no_longer_holds_leads_to_the_form(page):
     press(page, "Teach a sound")
     page.evaluate("localStorage.setItem('edge-ffcac token', 'an-earlier-token-of-this-device')")
     expect(page.locator("#token-problem")).to_have_text("The device's token has changed.")

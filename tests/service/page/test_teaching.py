@@ -29,7 +29,7 @@ def takes(page, add_takes):
     return page.locator("#takes li")
 
 
-def test_recording_goes_on_after_a_lost_microphone_a_long_wait_and_a_reload(page, takes, add_takes, listen):
+def test_takes_outlive_a_lost_microphone_a_long_wait_a_reload_and_a_lost_answer(page, takes, add_takes, listen):
     listen.trickling.clear()
     expect(page.locator("#teach-notice")).to_contain_text("The sound stopped coming")
     expect(page.locator("#detail")).to_contain_text("It goes on when the sound is back")
@@ -42,8 +42,9 @@ def test_recording_goes_on_after_a_lost_microphone_a_long_wait_and_a_reload(page
     press(page, "Go on recording")
     expect(page.locator("#instruction")).to_have_text("Got it. And again")
     add_takes(3)
+    page.route("**/save?*", lambda route: (route.fetch(), route.abort()))  # the device's answer is lost on its way
     press(page, "Save 4 shots")
-    press(page, "Done")
+    expect(page.locator("#outcome-text")).to_have_text("It now listens for “rooster”")
     assert shots(listen)["rooster"] == 4
 
 
@@ -98,12 +99,6 @@ def test_learning_is_cancelled_or_the_user_is_told_that_it_was_too_late(page, ta
         page.keyboard.press("Escape")
     expect(page.locator("#advice")).to_contain_text("It was too late to cancel.")
     assert shots(listen)["rooster"] == 2
-
-
-def test_an_answer_that_the_network_loses_is_asked_for_again(page, takes):
-    page.route("**/save?*", lambda route: (route.fetch(), route.abort()))
-    press(page, "Save 2 shots")
-    expect(page.locator("#outcome-text")).to_have_text("It now listens for “rooster”")
 
 
 def test_a_cut_is_dropped_and_one_is_added_and_both_outlive_a_reload(page, listen, sounds):
