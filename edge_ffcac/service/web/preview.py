@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from edge_ffcac.runtime.audio.activity import MAX_SHOT_SECONDS
-from edge_ffcac.runtime.audio.flac import Recording, flac_to_wav
+from edge_ffcac.runtime.audio.flac import to_wav
 from edge_ffcac.runtime.audio.sound import Described, read_sound
 from edge_ffcac.runtime.audio.spans import Span
 from edge_ffcac.runtime.enrollment.take import CutTake
@@ -44,7 +44,7 @@ class Preview:
         first, last = round(min(start, seconds) * RATE), round(min(end, seconds, start + PLAYED_SECONDS) * RATE)
         if last <= first:
             raise FfcacError(f"{self.file.name} is {seconds:.1f} s long, and has nothing from {start:g} to {end:g} s.")
-        return flac_to_wav(Recording.of(self._samples(first, last - first), RATE).flac)
+        return to_wav(self._samples(first, last - first), RATE)
 
     def cut_at(self, times: Sequence[Sequence[float]]) -> CutTake | Described:
         """A cut that the user dropped may be a poor shot of the sound, so it does not become background."""

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from support.browsing import PHONE, press
-from support.rig import CHROMIUM_FLAGS, PATIENCE, RATE, until
+from support.rig import CHROMIUM_FLAGS, PATIENCE, RATE, environment, until
 
 # Drawing the meters' motion with no GPU would take much of the tests' time.
 SETTINGS = {"viewport": PHONE, "locale": "en-GB", "timezone_id": "UTC", "reduced_motion": "reduce"}
@@ -76,7 +76,7 @@ def new_page(browser):
 
 
 @pytest.fixture
-def start_live(start, sounds):
+def start_live(start, sounds, folder):
     """A live pipe that stalls is lost, so a trickle of the room keeps it heard until `trickling` is cleared."""
     over, threads = threading.Event(), []
 
@@ -87,7 +87,7 @@ def start_live(start, sounds):
                     listen.feed(sounds.room[: RATE // 20])
 
     def start_live(port=0):
-        listen = start("listen", "-", "--live", "--json", "--port", port)
+        listen = start("listen", "-", "--live", "--json", "--port", port, env=environment(TMPDIR=folder))
         listen.trickling = threading.Event()
         listen.trickling.set()
         threads.append(threading.Thread(target=trickle, args=[listen]))

@@ -53,7 +53,7 @@ function hint({ way, recordings }) {
   }
   const unclear = recordings.find((recording) => !chosenTimes(recording).length);
   if (unclear) return `It cannot tell which sound you mean in ${unclear.name}. Choose each time that it comes.`;
-  return "Each chosen stretch becomes a shot, and the rest of a long take is stored as background. Drop or add any.";
+  return "Each chosen stretch becomes a shot. The rest of a long take is stored as background.";
 }
 
 // Asking also keeps the device from dropping it as unused.
