@@ -24,10 +24,10 @@ from scipy import signal
 from edge_ffcac.evaluation.embeddings import bundle_embeddings
 from edge_ffcac.runtime.audio.decode import find_audio, read_clip
 from edge_ffcac.runtime.embedding.extractor import Extractor
+from edge_ffcac.runtime.learning.assess import assess
 from edge_ffcac.runtime.learning.augment import FAR_WINDOWS, MIXED_WINDOWS, ShotRows, class_rows, embed_room, embed_shot
 from edge_ffcac.runtime.learning.background import Background, RowBatches
 from edge_ffcac.runtime.learning.fit import add_shot, solve
-from edge_ffcac.runtime.learning.thresholds import assess
 from edge_ffcac.runtime.manifest import Manifest
 from edge_ffcac.runtime.types import Float32
 
@@ -135,7 +135,7 @@ def one_draw(embedded: Embedded, kind: str, rng: Generator) -> list[float]:
         for shot in own:
             add_shot(ridge, label, shot)
     solution = solve(manifest, ridge, classes, embedded.built_in)
-    thresholds = assess(manifest, solution, classes, range(SHOTS * len(labels)), background).thresholds
+    thresholds = assess(manifest, solution, classes, range(SHOTS * len(labels)), background).assessment.thresholds
 
     classifier, found, strangers = solution.classifier(), [], []
     for events in embedded.events.values():

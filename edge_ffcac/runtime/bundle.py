@@ -30,6 +30,7 @@ DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, Runtim
 REFERENCE_WINDOWS = "reference/windows"  # (n, window samples), for checking a back end
 REFERENCE_EMBEDDINGS = "reference/embeddings"  # (n, width), from torch in FP32
 BACKGROUND = "background"  # (n, width), embeddings of sound that is no class: the built-in background
+KNOWN = "known"  # (values, sounds), from the last values of the first block to the logits of the built-in sounds
 
 
 class Bundle:

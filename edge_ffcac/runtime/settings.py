@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 from edge_ffcac.runtime.host.config import check_values, within
 
+REACH_RATIO = 0.85  # a clear sound never scores quite as the shots do
+
 Sensitivity = Annotated[float, within(0, 1)]  # higher misses less, and gives more false events
 
 
@@ -19,9 +21,13 @@ class Settings:
     def changed(self, /, **changes: Any) -> "Settings":
         return replace(self, **check_values(changes, Settings, "The change"))
 
-    def scale(self, threshold: float) -> float:
-        """An automatic threshold at this sensitivity: twice as high at 0, and half as high at 1."""
-        return threshold * 2 ** (1 - 2 * self.sensitivity)
+    def scale(self, threshold: float, reach: float) -> float:
+        """An automatic threshold at this sensitivity. `reach` is the score of a clear sound of the class.
+
+        At 1 it is half as high. At 0 it is twice as high, but no higher than the class can still reach.
+        """
+        factor = 2 if self.sensitivity >= 0.5 else min(max(REACH_RATIO * reach / threshold, 1), 2)
+        return threshold * factor ** (1 - 2 * self.sensitivity)
 
 
 @dataclass(frozen=True)

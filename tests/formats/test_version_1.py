@@ -21,6 +21,8 @@ from edge_ffcac.runtime.bundle import BACKGROUND, Bundle
 
 FILES = Path(__file__).with_name("version_1")
 EXPECTED = json.loads((FILES / "expected.json").read_text(encoding="utf-8"))
+# These are automatic. The sound that was marked wrong held them up, and is now a rival instead.
+LOWERED_THRESHOLDS = {"mobile": 0.32, "Türklingel 2": 0.435}
 
 
 @pytest.fixture
@@ -46,7 +48,8 @@ def fields(thing, like, **others):
 def assert_classes(home, expected):
     assert [info.label for info in home.classes()] == [info["label"] for info in expected]
     for info, before in zip(home.classes(), expected, strict=True):
-        assert fields(info, before) == pytest.approx(before, abs=0.02)
+        now = before | {"threshold": LOWERED_THRESHOLDS.get(info.label, before["threshold"])}
+        assert fields(info, before) == pytest.approx(now, abs=0.02)
 
 
 def assert_hears_the_doorbell(home):

@@ -19,8 +19,13 @@ def _band(rng, length, low, high):
     return np.fft.irfft(np.fft.rfft(rng.normal(size=length)) * ((low < hertz) & (hertz < high)), length)
 
 
-def _pulses(time, each_second):
-    return np.sin(np.pi * each_second * time) ** 4
+def _pulses(time, each_second, rng):
+    """Uneven and shallow, so that they are no pattern."""
+    return 0.6 + 0.4 * np.sin(np.pi * each_second * _wandering(time, rng)) ** 4
+
+
+def _wandering(time, rng):
+    return time + np.interp(time, np.linspace(0, TAKE_SECONDS, 5), rng.uniform(-0.15, 0.15, 5))
 
 
 def _arch(time):
@@ -29,12 +34,12 @@ def _arch(time):
 
 # Each takes the time of every sample, a factor on the pitch, and a random generator.
 SOUNDS = {
-    "cat": lambda t, pitch, rng: _voice(pitch * (2500 - 100 * t), [1, 0.5]) * _arch(t),
-    "clapping": lambda t, pitch, rng: _band(rng, len(t), 5500 * pitch, 7000) * _pulses(t, 6),
-    "coughing": lambda t, pitch, rng: _band(rng, len(t), 3300 * pitch, 4100) * _pulses(t, 2),
-    "dog": lambda t, pitch, rng: _voice(pitch * (520 - 30 * _pulses(t, 4)), [1, 0.1, 0.8]) * _pulses(t, 4),
-    "rooster": lambda t, pitch, rng: _voice(pitch * (680 + 30 * t), [0.7, 0, 1, 0, 0.5]) * _arch(t),
-    "siren": lambda t, pitch, rng: _voice(pitch * (1050 + 120 * np.sin(2 * np.pi * 2 * t)), [1]),
+    "cat": lambda t, pitch, rng: _voice(pitch * (2420 - 20 * t), [1, 0.5]) * _arch(t),
+    "clapping": lambda t, pitch, rng: _band(rng, len(t), 5500 * pitch, 7000) * _pulses(t, 6, rng),
+    "coughing": lambda t, pitch, rng: _band(rng, len(t), 3300 * pitch, 4100) * _pulses(t, 2, rng),
+    "dog": lambda t, pitch, rng: _voice(pitch * (520 - 30 * (beat := _pulses(t, 4, rng))), [1, 0.1, 0.8]) * beat,
+    "rooster": lambda t, pitch, rng: _voice(pitch * (700 + 4 * t), [0.7, 0, 1, 0, 0.5]) * _arch(t),
+    "siren": lambda t, pitch, rng: _voice(pitch * (1050 + 25 * np.sin(2 * np.pi * 2 * _wandering(t, rng))), [1]),
 }
 
 

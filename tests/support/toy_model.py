@@ -6,26 +6,37 @@ Like the default extractor it has two blocks, so listening with it goes through 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from edge_ffcac.runtime.bundle import BACKGROUND, REFERENCE_EMBEDDINGS, REFERENCE_WINDOWS, write_bundle
+from edge_ffcac.runtime.bundle import BACKGROUND, KNOWN, REFERENCE_EMBEDDINGS, REFERENCE_WINDOWS, write_bundle
 from edge_ffcac.runtime.embedding.backend import INPUT, OUTPUT
 from edge_ffcac.runtime.frontend import View, spectrograms
-from edge_ffcac.runtime.manifest import BlockSpec, Manifest
+from edge_ffcac.runtime.known import NAMES_NOTE
+from edge_ffcac.runtime.manifest import BlockSpec, Manifest, Recipe
 from edge_ffcac.synthesis.sounds import synthesise
+from support import sounds
 
 BANDS = 40
 WINDOW_SECONDS, HOP_SECONDS = 0.975, 0.5  # as in the default extractor
+KNOWN_SOUNDS = {
+    "Dog": "dog",
+    "Cat": "cat",
+    "Siren": "siren",
+    "Crowing, cock-a-doodle-doo": "rooster",
+    "Cough": "coughing",
+}
+YARDSTICK = 3.0  # each block's last value, which is constant
 REFERENCE_COUNT = 2  # the fewest that have a spread to measure errors against
 
 
 def write_toy_bundle(path, sample_rate=16_000, seed=0, widths=(96, 160), background_windows=400):
-    """Other arguments give another identity, and so another extractor."""
+    """Other arguments give another identity, and so another extractor. Only the first has built-in sounds."""
     window, hop = round(WINDOW_SECONDS * sample_rate), round(HOP_SECONDS * sample_rate)
     windows = np.stack([synthesise(index, window, sample_rate) for index in range(background_windows)])
     windows = windows.astype(np.float16)  # as the references are stored
     view = _view(sample_rate)
     spectra = spectrograms([view], windows.astype(np.float32))
     rng = np.random.default_rng(seed)
-    graphs, outputs = zip(*(_block(spectra, width, rng) for width in widths), strict=True)
+    graphs, runs = zip(*(_block(spectra, width, rng) for width in widths), strict=True)
+    outputs = [run(spectra) for run in runs]
     parts = [output / np.linalg.norm(output, axis=1, keepdims=True) for output in outputs]
     embeddings = np.hstack(parts) / len(parts) ** 0.5
 
@@ -36,8 +47,24 @@ def write_toy_bundle(path, sample_rate=16_000, seed=0, widths=(96, 160), backgro
         REFERENCE_EMBEDDINGS: embeddings[:REFERENCE_COUNT],
         BACKGROUND: embeddings.astype(np.float16),
     }
-    write_bundle(path, Manifest(identity, sample_rate, window, hop, blocks), {"fp32": list(graphs)}, arrays)
+    notes = {}
+    if (sample_rate, seed) == (sounds.RATE, 0):
+        notes[NAMES_NOTE] = list(KNOWN_SOUNDS)
+        arrays[KNOWN] = _readout(lambda windows: runs[0](spectrograms([view], windows)), outputs[0], window)
+    manifest = Manifest(identity, sample_rate, window, hop, blocks, Recipe(real_life=True), notes)
+    write_bundle(path, manifest, {"fp32": list(graphs)}, arrays)
     return path
+
+
+def _readout(embed, strangers, window):
+    """Logits of 5 for a built-in sound, and -5 for all else, by least squares."""
+    labels = [*sounds.SOUNDS, "room"]
+    clips = [[sounds.take(label, number) for number in range(200, 206)] for label in sounds.SOUNDS]
+    clips.append([sounds.room(sounds.TAKE_SECONDS, number) for number in range(200, 206)])
+    rows = [embed(np.array([clip[start : start + window] for clip in own for start in (0, 8000)])) for own in clips]
+    is_named = np.repeat(np.equal.outer(labels, list(KNOWN_SOUNDS.values())), len(rows[0]), axis=0)
+    logits = np.vstack([np.where(is_named, 5, -5), np.full((len(strangers), len(KNOWN_SOUNDS)), -5)])
+    return np.linalg.lstsq(np.vstack([*rows, strangers]) / YARDSTICK, logits, rcond=1e-4)[0].astype(np.float32)
 
 
 def _view(sample_rate):
@@ -63,19 +90,23 @@ def _view(sample_rate):
 
 
 def _block(spectra, width, rng):
-    """Random features of each frame, at their highest in the window, whitened. Gives the graph and its outputs."""
+    """Random features of each frame, at their highest in the window, whitened. Gives the graph, and it in NumPy."""
     mix = rng.normal(size=(BANDS, width)).astype(np.float32)
     mix -= mix.mean(axis=0)
     pooled = (spectra @ mix).max(axis=(1, 2))
     mean = pooled.mean(axis=0)
     variances, axes = np.linalg.eigh(np.cov(pooled.T))
     whiten = (axes / np.sqrt(variances + 0.02 * variances.mean())).astype(np.float32)
-    constants = {"mix": mix, "axes": np.array([1, 2]), "mean": mean, "whiten": whiten}
+    whiten = np.ascontiguousarray(whiten[:, ::-1])  # the weakest axis gives way to the constant
+    whiten[:, -1] = 0
+    yardstick = np.eye(width, dtype=np.float32)[-1] * YARDSTICK
+    constants = {"mix": mix, "axes": np.array([1, 2]), "mean": mean, "whiten": whiten, "yardstick": yardstick}
     nodes = [
         helper.make_node("MatMul", [INPUT, "mix"], ["features"]),
         helper.make_node("ReduceMax", ["features", "axes"], ["pooled"], keepdims=0),
         helper.make_node("Sub", ["pooled", "mean"], ["centred"]),
-        helper.make_node("MatMul", ["centred", "whiten"], [OUTPUT]),
+        helper.make_node("MatMul", ["centred", "whiten"], ["whitened"]),
+        helper.make_node("Add", ["whitened", "yardstick"], [OUTPUT]),
     ]
     graph = helper.make_graph(
         nodes,
@@ -85,4 +116,4 @@ def _block(spectra, width, rng):
         [numpy_helper.from_array(array, name) for name, array in constants.items()],
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 19)], ir_version=9)
-    return model.SerializeToString(), (pooled - mean) @ whiten
+    return model.SerializeToString(), lambda spectra: ((spectra @ mix).max(axis=(1, 2)) - mean) @ whiten + yardstick

@@ -14,7 +14,7 @@ OutOption = Annotated[Path | None, typer.Option(metavar="FILE", help="A WAV file
 
 
 def classes(json: JsonOption = False, home: HomeOption = None) -> None:
-    """List the enrolled classes."""
+    """List the enrolled classes, and say what to expect of each."""
     with open_home(home) as opened:
         infos = opened.classes()
     if not infos:
@@ -24,12 +24,18 @@ def classes(json: JsonOption = False, home: HomeOption = None) -> None:
             print_json(vars(info))
     else:
         print_table(
-            ["label", "shots", "recognised", "threshold", "least duration", "merge gap"],
+            ["label", "shots", "recognised", "threshold", "least duration", "merge gap", "hears"],
             [
-                [i.label, i.shots, i.recognised, f"{i.threshold:.2f}", f"{i.min_duration:g} s", f"{i.merge_gap:g} s"]
+                [
+                    *(i.label, i.shots, i.recognised),
+                    *(f"{i.threshold:.2f}", f"{i.min_duration:g} s", f"{i.merge_gap:g} s"),
+                    f"built-in: {i.known}" if i.known else i.match,
+                ]
                 for i in infos
             ],
         )
+        for info in infos:
+            say(f"'{info.label}' {info.outlook}")
 
 
 def shots(
@@ -42,10 +48,11 @@ def shots(
 ) -> None:
     """List, play or remove a class's shots. A low score marks one that is unlike the others."""
     with open_home(home) as opened:
-        infos = opened.shots(label)
+        found, infos = opened.find_class(label), opened.shots(label)
         for given in (play, remove):
             if given is not None and given not in (ids := [info.id for info in infos]):
-                raise FfcacError(f"'{infos[0].label}' has no shot {given}. Its shots are: {', '.join(map(str, ids))}.")
+                listed = ", ".join(map(str, ids)) or "none"
+                raise FfcacError(f"'{found.label}' has no shot {given}. Its shots are: {listed}.")
         if play is not None:
             play_wav(opened.shot_audio(play), out)
         elif out:
@@ -53,8 +60,8 @@ def shots(
         if remove is not None:
             with show_progress() as progress:
                 change = opened.remove_shot(remove, progress)
-            print(f"Removed shot {remove}. {infos[0].label} has {count(len(infos) - 1, 'shot')} left.")
-            if len(infos) == 1:
+            print(f"Removed shot {remove}. {found.label} has {count(len(infos) - 1, 'shot')} left.")
+            if len(infos) == 1 and not found.known:
                 print("The class and its recent events went with its last shot.")
             advise(change)
     if play is not None or remove is not None:
@@ -116,8 +123,8 @@ def forget(
         if label is None:
             what = "the background and the sounds that were marked wrong"
         else:
-            infos = opened.shots(label)
-            what = f"{infos[0].label}, its {count(len(infos), 'shot')}, and its recent events with their audio"
+            found, infos = opened.find_class(label), opened.shots(label)
+            what = f"{found.label}, its {count(len(infos), 'shot')}, and its recent events with their audio"
         if not yes and not sys.stdin.isatty():
             raise FfcacError(f"This would delete {what} for good. Add --yes to go ahead.")
         if not yes:
@@ -192,5 +199,5 @@ def tune(
         print_json(shown)
     else:
         for name, value in shown.items():
-            text = ("yes" if value else "no") if isinstance(value, bool) else value
+            text = ("yes" if value else "no") if isinstance(value, bool) else "-" if value is None else value
             print(f"{name.replace('_', '-')}: {text}")

@@ -14,12 +14,14 @@ from edge_ffcac.runtime.detection.tracker import RELEASE_RATIO
 from edge_ffcac.runtime.detection.windows import Window
 from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.frontend import View
-from edge_ffcac.runtime.learning.classifier import Model
+from edge_ffcac.runtime.learning.classifier import ClassInfo, Details, Model
+from edge_ffcac.runtime.learning.rivals import Rivals
 from edge_ffcac.runtime.types import Float32
 
 # Of a threshold: what the first backbone alone must score for the others to run. It is below RELEASE_RATIO, so that
 # the first faint window of a sound is not lost.
 CASCADE_RATIO = 0.45
+UNREACHABLE = 1e6
 LONGEST_SKIP = 16  # windows, so that a sound that creeps in past the gate is still heard
 
 
@@ -49,6 +51,7 @@ class WindowScores:
     scores: Float32  # one for each class
     peak_ratio: float  # the highest score, as a share of its class's threshold
     embedding: Float32 | None = None  # only if every backbone ran
+    is_fresh: bool = False  # something happens in this window, and it was computed
 
 
 class Cascade:
@@ -71,7 +74,8 @@ class Cascade:
 
     def use(self, model: Model | None) -> None:
         self._model = model
-        self._thresholds = np.array([info.threshold for info in model.classes] if model else [], np.float32)
+        self._beaten_at: dict[int, int] = {}  # the window in which a rival last outscored each column
+        self._thresholds = np.array(list(map(_line, model.classes, model.details)) if model else [], np.float32)
         self._nothing = WindowScores(np.zeros_like(self._thresholds), 0.0)
         self.latest = self._nothing
         self._open_for = max(self._open_for, 1)
@@ -117,12 +121,32 @@ class Cascade:
         first, assessment = self._embed(0, samples), model.assessment
         if len(assessment.first_stage) and not in_full:
             scores = first[0] @ assessment.first_stage
-            if (scores < CASCADE_RATIO * assessment.first_stage_ratios * self._thresholds).all():
-                return WindowScores(scores, 0.0)
+            lines = CASCADE_RATIO * assessment.first_stage_ratios * self._thresholds
+            if known := model.classifier.known:
+                scores = known.join(scores[None], first)[0]
+            if (scores < lines).all():
+                return WindowScores(scores, 0.0, is_fresh=True)
         embedding = np.hstack([first, *(self._embed(block, samples) for block in range(1, len(self._caches)))])
         scores = model.classifier.scores(embedding)[0]
-        return WindowScores(scores, float((scores / self._thresholds).max()), embedding[0])
+        for column in np.flatnonzero(scores >= RELEASE_RATIO * self._thresholds):
+            if (rivals := model.details[column].rivals) and self._is_beaten(rivals, column, embedding):
+                scores[column] = 0
+        return WindowScores(scores, float((scores / self._thresholds).max()), embedding[0], is_fresh=True)
+
+    def _is_beaten(self, rivals: Rivals, column: int, embedding: Float32) -> bool:
+        """A rival's last windows hold little of it, and are told by what came just before."""
+        if rivals.outscore(embedding)[0]:
+            self._beaten_at[column] = self.windows
+        is_going_on = self.windows - self._beaten_at.get(column, -np.inf) <= self._hops_in_window
+        return is_going_on and bool(rivals.outscore(embedding, is_going_on=True)[0])
 
     def _embed(self, block: int, samples: Float32) -> Float32:
         spectra = [cache.view.compress(cache.energies(self.windows, samples)) for cache in self._caches[block]]
         return self._extractor.embed_block(block, np.array([spectra]))
+
+
+def _line(info: ClassInfo, details: Details) -> float:
+    """What a window's score is measured against. A pattern's column counts as heard from its cue on."""
+    if not details.pattern:
+        return info.threshold
+    return details.cue / RELEASE_RATIO if details.cue else UNREACHABLE

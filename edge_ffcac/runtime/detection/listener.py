@@ -81,7 +81,7 @@ class Listener:
     @property
     def scores(self) -> dict[str, float]:
         """Of the latest window."""
-        scores = self._detector.cascade.latest.scores.tolist()
+        scores = self._detector.latest.scores.tolist()
         return {info.label: score for info, score in zip(self._classes, scores, strict=True)}
 
     @property

@@ -54,7 +54,9 @@ def merge_backup(edit: Edit, path: Path, replace: bool) -> None:
     if lost and not copied.added + copied.repeated:
         raise FfcacError(f"Every recording in {path} is damaged, so nothing was restored.")
     if lost and replace:
-        raise FfcacError(f"{path} is damaged in {lost}, so nothing was replaced. Without --replace, the rest is added.")
+        raise FfcacError(
+            f"{path} is damaged in {lost}, so nothing was replaced. The rest can still be added to this home."
+        )
     if lost:
         edit.change.advice.append(f"Warning: {path} is damaged in {lost}. The rest was restored.")
     edit.change.added, edit.change.repeated = copied.added, copied.repeated
@@ -77,6 +79,7 @@ def _make_way(state: State, backup: State) -> None:
     """Drop the shots and settings that the backup does not have."""
     wanted = {(clip.key, clip.digest) for clip in backup.clips("shot")}
     state.remove_clips([clip for clip in state.clips("shot") if (clip.key, clip.digest) not in wanted])
+    state.set_known({})
     ours = state.labels()
     for key, label in backup.labels().items():
         if key in ours:
@@ -94,6 +97,7 @@ def _copy(source: State, target: State, keys: Sequence[str], room: bool) -> _Cop
         target_keys[key] = target_key = target.add_class(labels[key], ids[key])
         values = theirs[key].given() | ours.get(target_key, Overrides()).given()
         target.override(target_key, Overrides().changed(**values))
+    target.set_known({target_keys[key]: name for key, name in source.known().items() if key in keys} | target.known())
 
     clips = [clip for clip in source.clips() if clip.key in target_keys or (room and clip.kind != "shot")]
     room_origins: dict[str, str] = {}

@@ -11,6 +11,7 @@ from edge_ffcac.runtime.labels import clean_label, label_key
 def forget(edit: Edit, label: str) -> None:
     key = edit.state.find_class(label)
     edit.state.remove_clips([shot for shot in edit.state.clips("shot") if shot.key == key])
+    edit.state.set_known({other: name for other, name in edit.state.known().items() if other != key})
 
 
 def rename(edit: Edit, old: str, new: str) -> None:

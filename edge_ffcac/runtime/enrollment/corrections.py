@@ -38,7 +38,8 @@ def describe_events(state: State, events: Sequence[StoredEvent]) -> list[StoredE
     corrections = {clip.event: clip for clip in state.corrections()}
     described = []
     for event in events:
-        event = replace(event, label=labels_by_id.get(event.label, event.label))
+        if (label := labels_by_id.get(event.label, event.label)) != event.label:
+            event = replace(event, label=label)
         clip = corrections.get(event.id)
         if clip and clip.key:
             event = replace(event, correction="label", corrected_label=labels[clip.key])

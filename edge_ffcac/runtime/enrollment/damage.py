@@ -10,17 +10,21 @@ from edge_ffcac.runtime.storage.state_db import Clip, State
 def find_damage(state: State) -> list[str]:
     """It raises if the file itself is damaged."""
     state.check_file()
-    return name_damage(state, [clip for clip in state.clips() if not state.audio_if_whole(clip)])
+    return name_damage(state, [clip for clip in state.clips() if not state.audio_if_whole(clip)], with_commands=True)
 
 
-def name_damage(state: State, damaged: Collection[Clip]) -> list[str]:
+def name_damage(state: State, damaged: Collection[Clip], with_commands: bool = False) -> list[str]:
     """One line for each shot or ignored sound among those clips."""
     if not damaged:
         return []
+
+    def remedy(command: str) -> str:
+        return f"Enroll that recording again, or remove it{f': edge-ffcac {command}' if with_commands else '.'}"
+
     labels = state.labels()
     lines = [
-        f"Shot {clip.id} of '{labels[clip.key]}' ({clip.origin}) is damaged. Enroll that recording again, or run: "
-        f"edge-ffcac shots {shlex.quote(labels[clip.key])} --remove {clip.id}"
+        f"Shot {clip.id} of '{labels[clip.key]}' ({clip.origin}) is damaged. "
+        + remedy(f"shots {shlex.quote(labels[clip.key])} --remove {clip.id}")
         for clip in damaged
         if clip.key is not None
     ]
@@ -29,6 +33,6 @@ def name_damage(state: State, damaged: Collection[Clip]) -> list[str]:
             seconds = sum(clip.seconds for clip in lost)
             lines.append(
                 f"{seconds:.1f} s of ignored sound {sound_id} ({clips[0].origin}) is damaged. "
-                f"Enroll that recording again, or run: edge-ffcac ignored --remove {sound_id}"
+                + remedy(f"ignored --remove {sound_id}")
             )
     return lines

@@ -9,6 +9,7 @@ from edge_ffcac.runtime.default import DEFAULT_BUNDLE
 from edge_ffcac.runtime.enrollment.advice import advise
 from edge_ffcac.runtime.enrollment.damage import name_damage
 from edge_ffcac.runtime.enrollment.rebuild import rebuild
+from edge_ffcac.runtime.enrollment.refusals import refuse_twins
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.storage.derived import is_outdated, load_model
 from edge_ffcac.runtime.storage.events_db import History
@@ -105,12 +106,13 @@ def install(reader: HomeReader, bundle: Path, progress: Progress, replace: bool 
 def _apply(making: Edit, action: Callable[[Edit], object] | None, solve: bool) -> Change:
     state, installation, progress = making.state, making.installation, making.progress
     before = load_model(state)
+    shots_before = {shot.id for shot in state.clips("shot")}
     if action:
         action(making)
+    refuse_twins(state, shots_before, making.touched)
     state.remove_empty_classes()
     if solve:
         damaged = rebuild(state, installation.bundle, lambda: installation.extractor(progress), progress)
         making.change.advice += [f"Warning: {line}" for line in name_damage(state, damaged)]
-    origins = {clip.id: clip.origin for clip in state.clips("shot")}
-    making.change.advice += advise(before, load_model(state), making.touched, origins)
+    making.change.advice += advise(state, before, making.touched, making.background_starts)
     return making.change

@@ -1,178 +1,122 @@
 """Bringing the derived part of the state in line with its recordings, and redoing no more than is stale.
 
-The steps are embed, sum, solve and assess. The result is a function of the stored clips alone, whatever the order in
-which they came. The background's rows are read from the state as they are needed, so memory does not grow with them.
+The steps are embed, sum, solve, sort the look-alikes, and assess. The result is a function of the stored clips alone,
+whatever the order in which they came.
 """
 
-import functools
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
-import numpy as np
-from numpy.typing import NDArray
-
-from edge_ffcac.runtime.audio.flac import read_flac
 from edge_ffcac.runtime.bundle import BACKGROUND, Bundle
 from edge_ffcac.runtime.embedding.extractor import Extractor
-from edge_ffcac.runtime.host.parallel import on_every_core
-from edge_ffcac.runtime.learning.augment import ShotRows, class_rows, embed_room, embed_shot
-from edge_ffcac.runtime.learning.background import Background, RowBatches
-from edge_ffcac.runtime.learning.fit import add_shot, solve
-from edge_ffcac.runtime.learning.ridge import Ridge
-from edge_ffcac.runtime.learning.thresholds import assess
-from edge_ffcac.runtime.manifest import Manifest, Recipe
+from edge_ffcac.runtime.enrollment.details import PatternLearner, dense_rows
+from edge_ffcac.runtime.enrollment.rows import Embedded, embed_stale, summed_ridge
+from edge_ffcac.runtime.enrollment.stored import StoredClips
+from edge_ffcac.runtime.known import KnownSounds
+from edge_ffcac.runtime.learning import lookalikes
+from edge_ffcac.runtime.learning.assess import Assessed, assess
+from edge_ffcac.runtime.learning.augment import class_rows
+from edge_ffcac.runtime.learning.classifier import LeftOut
+from edge_ffcac.runtime.learning.fit import solve
+from edge_ffcac.runtime.learning.known import known_scorer
+from edge_ffcac.runtime.learning.patterns.learn import Learned
+from edge_ffcac.runtime.learning.patterns.pattern import THRESHOLD
 from edge_ffcac.runtime.storage import derived
-from edge_ffcac.runtime.storage.derived import RowsKey, SumKey, SummedShot
 from edge_ffcac.runtime.storage.state_db import Clip, State
-from edge_ffcac.runtime.types import Float32, Progress
+from edge_ffcac.runtime.types import Progress
 
-ROOMS_FOR_A_SHOT = 4  # stretches of background; with more, each new stretch would make more shots stale
-GOLDEN_RATIO_64 = np.uint64(0x9E3779B97F4A7C15)  # 2^64 / phi, the multiplier of Fibonacci hashing
-DECODED_CLIPS = 64  # five minutes of background, which the shots draw on again and again
-ROOM_CLIPS_AT_ONCE = 64  # about 500 rows
-
-
-@dataclass
-class Embedded:
-    """The clips whose stored rows are up to date."""
-
-    keys: dict[int, RowsKey]  # of every clip, by its id
-    rows: dict[Clip, ShotRows] = field(default_factory=dict)  # of shots and mistakes
-    room_counts: dict[Clip, int] = field(default_factory=dict)  # how many rows each stretch of background has
-
-    def add(self, clip: Clip, shot: ShotRows) -> None:
-        if clip.kind == "room":
-            self.room_counts[clip] = len(shot.rows)
-        else:
-            self.rows[clip] = shot
-
-    def __contains__(self, clip: Clip) -> bool:
-        return clip in self.rows or clip in self.room_counts
+DENSE_STRETCHES = 16  # the look-alikes that are embedded at every offset, at about 60 windows each
 
 
 def rebuild(state: State, bundle: Bundle, get_extractor: Callable[[], Extractor], progress: Progress) -> list[Clip]:
     """Returns the clips that were left out as damaged. `get_extractor` is called only if a clip has to be embedded."""
-    manifest, clips = bundle.manifest, state.clips()
-    embedded = _embed(state, clips, manifest.identity, get_extractor, progress)
-    usable = [clip for clip in clips if clip in embedded]
-    if shots := _shots_by_class(usable, embedded, manifest.recipe):
-        progress("Solving", 0, 0)
-        classes = {key: list(own.values()) for key, own in shots.items()}
-        shot_ids = [shot_id for own in shots.values() for shot_id in own]
-        background = _background(state, bundle, usable, embedded)
-        key = _sum_key(bundle, usable, embedded, shots)
-        ridge = _sum(state, manifest, key, background, shots)
-        learned = derived.load_learned_room(state, manifest.identity)
-        solution = solve(manifest, ridge, classes, background.built_in, learned)
-        assessment = assess(manifest, solution, classes, shot_ids, background)
-        derived.save_model(state, solution.classifier(), assessment)
+    stored = StoredClips(state, bundle.manifest, get_extractor)
+    embedded = embed_stale(stored, progress)
+    known = state.known()
+    members: dict[str, list[Clip]] = {}
+    for clip in embedded.clips("shot"):
+        members.setdefault(str(clip.key), []).append(clip)
+    members |= {key: [] for key in sorted(known) if key not in members}
+    if members:
+        _learn(stored, bundle, embedded, members, known, progress)
     else:
         derived.drop_model(state)
-    return [clip for clip in clips if clip not in embedded]
+    return [clip for clip in stored.by_id.values() if clip not in embedded]
 
 
-def _embed(
-    state: State, clips: Sequence[Clip], identity: str, get_extractor: Callable[[], Extractor], progress: Progress
-) -> Embedded:
-    """Store the rows of each clip that has none under its key."""
-    embedded = Embedded(_rows_keys(clips, identity))
-    for clip in clips:
-        if stored := derived.load_rows(state, clip, embedded.keys[clip.id]):
-            embedded.add(clip, stored)
-    stale = [clip for clip in clips if clip not in embedded]
-    by_id = {clip.id: clip for clip in clips}
+def _learn(
+    stored: StoredClips,
+    bundle: Bundle,
+    embedded: Embedded,
+    members: Mapping[str, Sequence[Clip]],
+    known: Mapping[str, str],
+    progress: Progress,
+) -> None:
+    state, manifest, built_in = stored.state, bundle.manifest, bundle.array(BACKGROUND)
+    classes = {key: class_rows([embedded.rows[clip] for clip in own], manifest.recipe) for key, own in members.items()}
+    shots, patterns, parts = list(classes.values()), PatternLearner(stored, built_in), {}
+    for column, (key, own) in enumerate(members.items()):
+        progress("Solving", 0, 0)
+        if key not in known and (marked := patterns.mark_parts(own)):  # a built-in sound stands for every make of it
+            parts[column] = marked
 
-    @functools.lru_cache(DECODED_CLIPS)
-    def decode(clip_id: int) -> Float32 | None:
-        recording = state.audio_if_whole(by_id[clip_id])
-        return read_flac(recording.flac, get_extractor().manifest.sample_rate) if recording else None
+    background = embedded.background(built_in)
+    ridge = summed_ridge(state, bundle, embedded, background, members, classes)
+    solution = solve(manifest, ridge, classes, built_in, derived.load_learned_room(state, manifest.identity))
+    if names := {column: known[key] for column, key in enumerate(members) if key in known}:
+        solution = replace(solution, known=known_scorer(KnownSounds.of(bundle), names, shots, built_in))
 
-    def job(clip: Clip) -> Callable[[], ShotRows | None]:
-        """SQLite is read now, on this thread. What is returned runs on any."""
-        if (samples := decode(clip.id)) is None:
-            return lambda: None
-        if clip.kind == "room":
-            return functools.partial(embed_room, get_extractor(), samples)
-        rooms = [room for room in map(decode, embedded.keys[clip.id].rooms) if room is not None]
-        return functools.partial(embed_shot, get_extractor(), samples, rooms)
+    progress("Solving", 0, 0)
+    means = lookalikes.own_means(solution.classifier(), shots)
+    survey = lookalikes.survey(solution.classifier(), means, embedded.stretches(), list(parts))
+    unseen = lookalikes.without_lookalikes(solution, means, survey.suspects, background)
+    own_sounds = lookalikes.find_own_sounds(unseen.classifier(), shots, survey.suspects, list(parts)) if unseen else []
+    left_out = {each.stretch for each in own_sounds}
+    if rows := [stretch.rows for stretch in survey.suspects if stretch.id in left_out]:
+        solution = lookalikes.without(solution, rows, background)
+        means = lookalikes.own_means(solution.classifier(), shots)
 
-    results = on_every_core(lambda run: run(), map(job, stale))
-    for done, (clip, rows) in enumerate(zip(stale, results, strict=True)):
-        progress("Learning", done, len(stale))
-        if rows:
-            derived.save_rows(state, clip, embedded.keys[clip.id], rows)
-            embedded.add(clip, rows)
-    return embedded
-
-
-def _rows_keys(clips: Sequence[Clip], identity: str) -> dict[int, RowsKey]:
-    """Each shot ranks the stretches of background by a hash of both, and is mixed into the first few.
-
-    This is rendezvous hashing: one more stretch changes the choice of few shots.
-    """
-    rooms = [clip for clip in clips if clip.kind == "room"]
-    room_codes = np.array([int(room.digest[:16], 16) for room in rooms], np.uint64)
-    keys = dict.fromkeys((room.id for room in rooms), RowsKey(identity))
-    for clip in clips:
-        if clip.kind != "room":
-            ranks = (room_codes ^ np.uint64(int(clip.digest[:16], 16))) * GOLDEN_RATIO_64
-            chosen = tuple(rooms[index].id for index in ranks.argsort()[:ROOMS_FOR_A_SHOT])
-            keys[clip.id] = RowsKey(identity, chosen)
-    return keys
-
-
-def _shots_by_class(clips: Sequence[Clip], embedded: Embedded, recipe: Recipe) -> dict[str, dict[int, ShotRows]]:
-    """For each class's key, its shots as they enter the ridge, by id."""
-    members: dict[str, list[Clip]] = {}
-    for clip in clips:
-        if clip.kind == "shot":
-            members.setdefault(str(clip.key), []).append(clip)
-    shots = {}
-    for key, own in members.items():
-        rows = class_rows([embedded.rows[clip] for clip in own], recipe)
-        shots[key] = {clip.id: shot for clip, shot in zip(own, rows, strict=True)}
-    return shots
-
-
-def _background(state: State, bundle: Bundle, clips: Sequence[Clip], embedded: Embedded) -> Background:
-    rooms = [clip for clip in clips if clip.kind == "room"]
-
-    def read_rooms() -> Iterator[NDArray[np.float16]]:
-        for start in range(0, len(rooms), ROOM_CLIPS_AT_ONCE):
-            batch = rooms[start : start + ROOM_CLIPS_AT_ONCE]
-            stored = (derived.load_rows(state, clip, embedded.keys[clip.id]) for clip in batch)
-            yield np.concatenate([stretch.rows for stretch in stored if stretch])
-
-    return Background(
-        built_in=bundle.array(BACKGROUND),
-        room=RowBatches(sum(embedded.room_counts.values()), read_rooms),
-        mistakes=[embedded.rows[clip] for clip in clips if clip.kind == "wrong"],
+    suspects = [stretch for stretch in survey.suspects if stretch.id not in left_out]
+    # A neighbour that holds a class would come in with the context.
+    apart = [each for each in suspects if left_out.isdisjoint(stored.neighbours(each.id))][:DENSE_STRETCHES]
+    dense = {}
+    for clip in [*(stored.by_id[each.id] for each in apart), *embedded.clips("wrong")]:
+        progress("Learning look-alikes", 0, 0)
+        dense[clip.id] = dense_rows(stored, clip)
+    mistakes = [dense[clip.id] for clip in embedded.clips("wrong")]
+    of_room = [dense.get(stretch.id, stretch.rows) for stretch in suspects]
+    rivals = lookalikes.choose_rivals(
+        solution.classifier(), (unseen or solution).classifier(), means, shots, of_room, mistakes
     )
 
+    shot_ids = [clip.id for own in members.values() for clip in own]
+    # A rival cannot be reported, so no threshold has to stay above it.
+    background = embedded.background(built_in, {stretch.id for stretch in survey.suspects})
+    assessed = assess(manifest, solution, classes, shot_ids, background, rivals, unseen)
+    hop_seconds = manifest.hop_samples / manifest.sample_rate
+    for column, stretch, windows in own_sounds:
+        details = assessed.details[column]
+        places = tuple(LeftOut(stretch, (window + 0.5) * hop_seconds) for window in windows)
+        assessed.details[column] = replace(details, left_out=details.left_out + places)
 
-def _sum_key(
-    bundle: Bundle, clips: Sequence[Clip], embedded: Embedded, shots: dict[str, dict[int, ShotRows]]
-) -> SumKey:
-    return SumKey(
-        bundle_name=bundle.path.name,
-        background={clip.id: embedded.keys[clip.id] for clip in clips if clip.kind != "shot"},
-        shots={
-            shot_id: SummedShot(class_key, embedded.keys[shot_id], len(shot.rows), shot.share)
-            for class_key, own in shots.items()
-            for shot_id, shot in own.items()
-        },
+    for column, marked in parts.items():
+        progress("Learning patterns", column, len(members))
+        # A window says little of whether a brief call is in it, so the likeliest are searched whatever they score.
+        ignored = [stretch for stretch, is_suspect in survey.nearest[column] if is_suspect or len(marked[0].parts) == 1]
+        ignored += [clip.id for clip in embedded.clips("wrong")]
+        if learned := patterns.learn(list(members.values())[column], marked, ignored):
+            _adopt(assessed, column, learned)
+    derived.save_model(state, solution.classifier(), *assessed)
+
+
+def _adopt(assessed: Assessed, column: int, learned: Learned) -> None:
+    """From now on the class is scored by its pattern."""
+    assessment, details = assessed
+    own = assessment.shot_columns == column
+    assessment.thresholds[column], assessment.min_durations[column] = THRESHOLD, 0
+    assessment.own_scores[own], assessment.held_out_scores[own] = learned.own_scores, learned.held_out_scores
+    assessment.rival_scores[own] = 0  # the windows of two phrases may be alike, and their parts not
+    cue = 0 if learned.pattern.is_call else details[column].cue
+    details[column] = replace(
+        details[column], trials=learned.trials, rivals=None, left_out=learned.left_out, pattern=learned.pattern, cue=cue
     )
-
-
-def _sum(
-    state: State, manifest: Manifest, key: SumKey, background: Background, shots: dict[str, dict[int, ShotRows]]
-) -> Ridge:
-    """Add the new shots to the stored G and C. If anything else has changed, they are summed afresh."""
-    ridge, summed = derived.load_sum(state, key, manifest.width) or (background.new_ridge(manifest), set())
-    for class_key, own in shots.items():
-        for shot_id, shot in own.items():
-            if shot_id not in summed:
-                add_shot(ridge, class_key, shot)
-    if summed != key.shots.keys():
-        derived.save_sum(state, key, ridge)
-    return ridge

@@ -1,11 +1,12 @@
 """The rows that one recording adds to the ridge. A shot gives its windows, and noisy, far and transposed copies."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 from numpy.typing import NDArray
 
@@ -15,6 +16,7 @@ from edge_ffcac.runtime.audio.flac import to_pcm
 from edge_ffcac.runtime.audio.resample import Resampler
 from edge_ffcac.runtime.embedding.clips import clip_windows
 from edge_ffcac.runtime.embedding.extractor import Extractor
+from edge_ffcac.runtime.learning.rivals import unit
 from edge_ffcac.runtime.manifest import Manifest, Recipe
 from edge_ffcac.runtime.types import Float32, Float64
 
@@ -28,6 +30,11 @@ LEAST_HELD_RATIO = 0.15  # of the fullest window; one that holds less of the sou
 NOISE_SLOPES = (-1.2, 0)  # of amplitude against frequency: from a little darker than brown noise, to white
 NOISE_FLAT_BELOW = 0.005  # of the sample rate, or rumble would take all the power
 PAUSE_SECONDS = 0.15  # a shorter gap is part of the sound
+
+DENSE_WINDOWS_IN_HOP = 4  # any window then lies within 60 ms of one
+REPLAY_SNR_DB = (8, 25)
+NEAR_HEARINGS_DB, FAR_HEARINGS_DB = (24, 17, 10), (15, 8)
+HEARING_MARGIN_SECONDS = 0.5
 
 STRETCHES = (0.7, 0.85, 1.2, 1.45)  # of the length, and so about 6 and 3 semitones up and down
 PLACES = (0.12, 0.55)  # how far into each stretched copy its two windows lie: at the onset, and in the body
@@ -53,6 +60,7 @@ class ShotRows:
     timing: Timing = field(default_factory=Timing)
     transposed: NDArray[np.float16] = field(default_factory=lambda: np.empty((0, 0), np.float16))  # not yet in `rows`
     share: float = 1.0  # what the whole shot counts for
+    appended: int = 0  # rows at the end that are transposed copies
 
     def roots(self) -> Float64:
         """(n, 1): what each row is multiplied by, so that its square enters G with its weight."""
@@ -73,10 +81,7 @@ def embed_shot(extractor: Extractor, samples: Float32, rooms: Sequence[Float32] 
     if not (manifest.recipe.augment and power.any()):
         return ShotRows(extractor.embed(plain).astype(np.float16), plain_weights, _timing(power))
 
-    pcm, _ = to_pcm(samples)
-    rng = np.random.default_rng(list(hashlib.sha256(pcm.tobytes()).digest()))
-    centred = samples - samples.mean()
-    level = np.sqrt(power[power > 0].mean())
+    rng, centred, level = _generator(samples), samples - samples.mean(), _level(power)
     mixed = [_over_room(_catch(manifest, centred, power, MIXED_WINDOWS, rng), level, NEAR_SNR_DB, rooms, rng)]
     if manifest.recipe.real_life:
         mixed.append(_over_room(_from_afar(manifest, centred, power, rng), level, FAR_SNR_DB, rooms, rng))
@@ -112,10 +117,58 @@ def class_rows(shots: Sequence[ShotRows], recipe: Recipe) -> list[ShotRows]:
     return [replace(shot, share=min(1, CLASS_WEIGHT / len(shots))) for shot in shots]
 
 
+def copies_of(shot: ShotRows, recipe: Recipe) -> tuple[slice, slice]:
+    """Which of its rows are the shot as it is heard nearby, and from afar. A shot with no copies is its own."""
+    end = len(shot.rows) - shot.appended
+    first = end - _mixed_count(recipe)
+    if not recipe.augment or first <= 0:
+        return slice(end), slice(0)
+    return slice(first, first + MIXED_WINDOWS), slice(first + MIXED_WINDOWS, end)
+
+
+def embed_densely(extractor: Extractor, samples: Float32, rooms: Sequence[Float32]) -> NDArray[np.float16]:
+    """A sound wherever it may fall in a window, in turn as it is and over the room."""
+    size, step = extractor.manifest.window_samples, extractor.manifest.hop_samples // DENSE_WINDOWS_IN_HOP
+    padded = np.pad(samples - samples.mean(), size - step)
+    windows = sliding_window_view(padded, size)[::step].copy()
+    level = _level(activity(samples, extractor.manifest.sample_rate))
+    windows[1::2] = _over_room(windows[1::2], level, REPLAY_SNR_DB, rooms, _generator(samples))
+    return extractor.embed(windows).astype(np.float16)
+
+
+def hearings(samples: Float32, sample_rate: int, rooms: Sequence[Float32]) -> Iterator[tuple[Float32, bool]]:
+    """A whole shot as a listener might hear it, after `HEARING_MARGIN_SECONDS` of the room, and whether from afar."""
+    rng, level = _generator(samples), _level(activity(samples, sample_rate))
+    padded = np.pad(samples - samples.mean(), round(HEARING_MARGIN_SECONDS * sample_rate))
+    yield padded, False
+    for snr in NEAR_HEARINGS_DB:
+        yield _over_room(padded[None], level, (snr, snr), rooms, rng)[0], False
+    for snr in FAR_HEARINGS_DB:
+        far = transmit(padded, room_response(sample_rate, rng), sample_rate, rng)[: len(padded)]
+        yield _over_room(far[None], level, (snr, snr), rooms, rng)[0], True
+
+
+def heard_nearby(samples: Float32, sample_rate: int, rooms: Sequence[Float32]) -> Float32:
+    """With twice that much of the room on each side."""
+    padded = np.pad(samples - samples.mean(), round(2 * HEARING_MARGIN_SECONDS * sample_rate))
+    snr = NEAR_HEARINGS_DB[1]
+    return _over_room(padded[None], _level(activity(samples, sample_rate)), (snr, snr), rooms, _generator(samples))[0]
+
+
+def _generator(samples: Float32) -> Generator:
+    pcm, _ = to_pcm(samples)
+    return np.random.default_rng(list(hashlib.sha256(pcm.tobytes()).digest()))
+
+
+def _level(power: Float32) -> float:
+    """That of the sound while it lasts."""
+    return np.sqrt(power[power > 0].mean()) if power.any() else 0.0
+
+
 def _with_transposed(shot: ShotRows) -> ShotRows:
     extra = np.full(len(shot.transposed), TRANSPOSED_SHARE / len(shot.transposed), np.float32)
     weights = np.concatenate([shot.weights * (1 - TRANSPOSED_SHARE), extra])
-    return ShotRows(np.concatenate([shot.rows, shot.transposed]), weights, shot.timing)
+    return ShotRows(np.concatenate([shot.rows, shot.transposed]), weights, shot.timing, appended=len(extra))
 
 
 def _mixed_count(recipe: Recipe) -> int:
@@ -124,16 +177,12 @@ def _mixed_count(recipe: Recipe) -> int:
 
 def _pitch_varies(shots: Sequence[ShotRows], recipe: Recipe) -> bool:
     unmixed = slice(None, -_mixed_count(recipe))
-    plain = _unit(np.array([shot.weights[unmixed] @ shot.rows[unmixed].astype(np.float32) for shot in shots]))
+    plain = unit(np.array([shot.weights[unmixed] @ shot.rows[unmixed].astype(np.float32) for shot in shots]))
     copies = np.array([shot.transposed for shot in shots], np.float32)
-    stretched = _unit(copies.reshape(len(shots), len(STRETCHES), len(PLACES), -1).sum(axis=2))
+    stretched = unit(copies.reshape(len(shots), len(STRETCHES), len(PLACES), -1).sum(axis=2))
     nearer = (stretched @ plain.T).max(axis=1) > plain @ plain.T  # (shots, shots)
     pairs = ~np.eye(len(shots), dtype=bool)
     return bool(nearer[pairs].mean() >= VARIED_PAIRS)
-
-
-def _unit(rows: Float32) -> Float32:
-    return rows / np.linalg.norm(rows, axis=-1, keepdims=True)
 
 
 def _transpose(manifest: Manifest, samples: Float32, stretch: float) -> Float32:

@@ -26,7 +26,7 @@ class Pool:
 BUILT_IN = Pool(each=0.1, total=60)  # ten windows count as one shot, and all of them as twelve classes at most
 ROOM = Pool(each=0.1, total=60)  # the same, so that five minutes of it reach the bound
 LEARNED = Pool(each=0.05, total=10)  # less, since nobody has vouched that these windows hold no class
-WRONG = Pool(each=1.5, total=60)  # each correction outweighs one shot of the class that it was taken for
+WRONG = Pool(each=0.7, total=60)  # more would cost the class its recall; as a rival, it is never reported anyway
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from edge_ffcac.runtime.learning.augment import ShotRows
 from edge_ffcac.runtime.learning.background import BUILT_IN, LEARNED, Background
 from edge_ffcac.runtime.learning.classifier import Classifier
 from edge_ffcac.runtime.learning.crossval import LabelledShot, relevance, search_penalty
+from edge_ffcac.runtime.learning.known import KnownScorer
 from edge_ffcac.runtime.learning.ridge import Ridge, cholesky_solve
 from edge_ffcac.runtime.manifest import Manifest
 from edge_ffcac.runtime.types import Float32, Float64
@@ -34,12 +35,14 @@ Classes = Mapping[str, Sequence[ShotRows]]
 @dataclass(frozen=True)
 class Solution:
     labels: tuple[str, ...]
+    ridge: Ridge  # less the background that was left out
     targets: Float64  # C: (width, classes)
     penalty: float  # lambda
     profile: Float64  # lambda is multiplied by this, for each value of the embedding
     factor: Float64  # the lower Cholesky factor of G + lambda x profile
     cosine: bool
     strangers: NDArray[np.bool_]  # which rows of the built-in background resemble no class, and so count
+    known: KnownScorer | None = None
 
     @cached_property
     def weights(self) -> Float64:
@@ -51,8 +54,8 @@ class Solution:
         return cholesky_solve(self.factor[:width, :width], self.targets[:width])
 
     def classifier(self) -> Classifier:
-        weights = self.weights / np.linalg.norm(self.weights, axis=0) if self.cosine else self.weights
-        return Classifier(self.labels, weights.astype(np.float32), self.cosine, self.penalty)
+        weights = self.weights / (np.linalg.norm(self.weights, axis=0) + 1e-30) if self.cosine else self.weights
+        return Classifier(self.labels, weights.astype(np.float32), self.cosine, self.penalty, self.known)
 
 
 def add_shot(ridge: Ridge, label: str, shot: ShotRows) -> None:
@@ -70,23 +73,23 @@ def solve(
     sample = _validation_sample(classes)
     profile = _penalty_profile(manifest, classes, sample)
     targets = ridge.target_matrix(classes)
-    least = LEAST_PENALTY / len(classes) if manifest.recipe.real_life else 0
+    least = LEAST_PENALTY / max(1, sum(map(bool, classes.values()))) if manifest.recipe.real_life else 0
     penalty, factor = search_penalty(ridge, targets, profile, sample[:PENALTY_SHOTS], least)
     cosine = manifest.recipe.score == "cosine"
-    first = Solution(tuple(classes), targets, penalty, profile, factor, cosine, np.ones(len(built_in), bool))
+    first = Solution(tuple(classes), ridge, targets, penalty, profile, factor, cosine, np.ones(len(built_in), bool))
 
     classifier, strangers = first.classifier(), first.strangers
     if manifest.recipe.real_life:
         strangers = classifier.scores(built_in).max(axis=1) < BUILT_IN_SCORE_LIMIT
     if strangers.all() and learned is None:
         return first
-    vetted = Ridge(ridge.gram.copy(), {})
+    vetted = ridge.copy()
     vetted.remove_background(built_in[~strangers], BUILT_IN.weight_of_each(len(built_in)))
     if learned is not None:
         room = learned.astype(np.float32)
         room = room[classifier.scores(room).max(axis=1) < LEARNED_SCORE_LIMIT]
         vetted.add(room, None, LEARNED.weight_of_each(len(room)))
-    return replace(first, factor=vetted.factor(penalty * profile), strangers=strangers)
+    return replace(first, ridge=vetted, factor=vetted.factor(penalty * profile), strangers=strangers)
 
 
 def _validation_sample(classes: Classes) -> list[LabelledShot]:
@@ -104,7 +107,7 @@ def _validation_sample(classes: Classes) -> list[LabelledShot]:
 def _penalty_profile(manifest: Manifest, classes: Classes, sample: Sequence[LabelledShot]) -> Float64:
     if not manifest.recipe.unit_length:
         # The grid of lambdas is for rows of length one, so it is scaled to these.
-        power = np.mean([np.square(shot.weighted()).sum() for shots in classes.values() for shot in shots])
+        power = np.mean([np.square(shot.weighted()).sum() for shots in classes.values() for shot in shots] or 1)
         return np.full(manifest.width, power)
     means = np.array([shot.mean() for _, shot in sample])
     shares = relevance(manifest.groups, means, [column for column, _ in sample])

@@ -29,6 +29,9 @@ class Ridge:
         self._update_gram()
         return self._gram
 
+    def copy(self) -> "Ridge":
+        return Ridge(self.gram.copy(), dict(self.targets))
+
     def add(self, rows: NDArray[np.floating], label: str | None, weights: NDArray[np.floating] | float = 1.0) -> None:
         """Equations 8 and 9. With no label the rows are background: their target is zero, so only G changes."""
         roots = np.broadcast_to(np.sqrt(weights, dtype=np.float64), len(rows))
@@ -41,14 +44,14 @@ class Ridge:
             if sum(map(len, self._gathered)) >= ROWS_AT_ONCE:
                 self._update_gram()
 
-    def remove_background(self, rows: NDArray[np.floating], weight: float) -> None:
+    def remove_background(self, rows: NDArray[np.floating], weights: NDArray[np.floating] | float) -> None:
         """Undo `add` with no label."""
-        weighted = rows * np.sqrt(weight, dtype=np.float64)
+        weighted = rows * np.sqrt(weights, dtype=np.float64).reshape(-1, 1)
         self._gram -= weighted.T @ weighted
 
     def target_matrix(self, labels: Iterable[str]) -> Float64:
-        """C: (width, classes), with its columns in that order."""
-        return np.stack([self.targets[label] for label in labels], axis=1)
+        """C: (width, classes), with its columns in that order. That of a class with no shot is zero."""
+        return np.stack([self.targets.get(label, np.zeros(len(self._gram))) for label in labels], axis=1)
 
     def factor(self, penalty: Float64 | float) -> Float64:
         """The lower Cholesky factor of G + lambda I. Lambda is one number, or one for each value of the embedding."""

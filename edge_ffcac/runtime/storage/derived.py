@@ -5,20 +5,37 @@ Each is stored with a key that says what it was made from, and reads as missing 
 
 import hashlib
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_ffcac.runtime.learning.augment import ShotRows, Timing
-from edge_ffcac.runtime.learning.classifier import Assessment, Classifier, ClassInfo, Model
+from edge_ffcac.runtime.learning.classifier import (
+    ANY_PART,
+    BRIEF_CALLS,
+    WHOLE_SEQUENCE,
+    Assessment,
+    Classifier,
+    ClassInfo,
+    Details,
+    Model,
+)
+from edge_ffcac.runtime.learning.known import KnownScorer
+from edge_ffcac.runtime.learning.outlook import outlook
 from edge_ffcac.runtime.learning.ridge import Ridge
+from edge_ffcac.runtime.storage.records import from_arrays, to_arrays
 from edge_ffcac.runtime.storage.state_db import ChecksumError, Clip, State
 
 DERIVATION_VERSION = 1
-"""Raise it with any change to what the same recordings give: their windows, rows, weights, solution or thresholds."""
+"""Raise it with any change to the rows that the same recordings give. Every clip is then embedded again."""
+
+MODEL_VERSION = 2
+"""Raise it with any change to what is solved from the same rows: weights, thresholds, rivals or patterns."""
+_MODEL_MARK = f"model {MODEL_VERSION}"
 
 ASSESSMENT_ARRAYS = (
     "first_stage",
@@ -33,7 +50,7 @@ ASSESSMENT_ARRAYS = (
     "rival_columns",
     "rival_scores",
 )
-"""The order in which they are stored, after the classifier's weights. A new one goes at the end."""
+"""The order in which they are stored, after the classifier's weights."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +94,14 @@ class SumKey:
 
 
 @dataclass(frozen=True)
+class _Extras:
+    """What follows the assessment in the stored model."""
+
+    known: KnownScorer | None
+    details: tuple[Details, ...]
+
+
+@dataclass(frozen=True)
 class ShotInfo:
     id: int
     label: str
@@ -116,7 +141,9 @@ def save_sum(state: State, key: SumKey, ridge: Ridge) -> None:
     state.put("summed", list(key.shot_ids_by_text()))
     state.put("ridge classes", list(ridge.targets))
     packed = ridge.gram[_packed_triangle(len(ridge.gram))]
-    state.save("ridge", key.background_text(), [packed, np.stack(list(ridge.targets.values()))])
+    state.save(
+        "ridge", key.background_text(), [packed, np.reshape(list(ridge.targets.values()), (-1, len(ridge.gram)))]
+    )
 
 
 def load_learned_room(state: State, identity: str) -> NDArray[np.float16] | None:
@@ -133,10 +160,25 @@ def drop_learned_room(state: State) -> None:
     state.drop("learned")
 
 
-def save_model(state: State, classifier: Classifier, assessment: Assessment) -> None:
+def solved_from(*sources: object) -> str:
+    """The key of something that is solved from those sources."""
+    return f"{_model_key()} {hashlib.sha256(repr(sources).encode()).hexdigest()}"
+
+
+def load_record(state: State, name: str, key: str, kind: Any) -> tuple[Any] | None:
+    """In a tuple, since None may be what was stored."""
+    arrays = _load_if_whole(state, name, key)
+    return (from_arrays(arrays, kind),) if arrays else None
+
+
+def save_record(state: State, name: str, key: str, value: Any, kind: Any, clip: Clip) -> None:
+    state.save(name, key, to_arrays(value, kind), clip)
+
+
+def save_model(state: State, classifier: Classifier, assessment: Assessment, details: Sequence[Details]) -> None:
     state.put("classifier", {"labels": classifier.labels, "cosine": classifier.cosine, "penalty": classifier.penalty})
     arrays = [classifier.weights, *(getattr(assessment, name) for name in ASSESSMENT_ARRAYS)]
-    state.save("model", _versioned(), arrays)
+    state.save("model", _model_key(), arrays + to_arrays(_Extras(classifier.known, tuple(details)), _Extras))
 
 
 def drop_model(state: State) -> None:
@@ -146,18 +188,23 @@ def drop_model(state: State) -> None:
 
 def is_outdated(state: State) -> bool:
     """Whether another version of the code solved the model."""
-    return state.made_from("model") not in (None, _versioned())
+    return state.made_from("model") not in (None, _model_key())
 
 
 def load_model(state: State) -> Model | None:
-    """None while there is no class. An outdated model serves until it is rebuilt, provided that it has every array."""
+    """None while there is no class. An outdated model serves until it is rebuilt, if it has its `ASSESSMENT_ARRAYS`."""
     arrays = state.load("model", state.made_from("model") or "")
     if not arrays or len(arrays) <= len(ASSESSMENT_ARRAYS):
         return None
     header = state.get("classifier")
-    classifier = Classifier(tuple(header["labels"]), arrays[0], header["cosine"], header["penalty"])
+    extras = _Extras(None, (Details(),) * len(header["labels"]))
+    if (state.made_from("model") or "").endswith(_MODEL_MARK):
+        extras = from_arrays(arrays[1 + len(ASSESSMENT_ARRAYS) :], _Extras)
+    classifier = Classifier(tuple(header["labels"]), arrays[0], header["cosine"], header["penalty"], extras.known)
     assessment = Assessment(**dict(zip(ASSESSMENT_ARRAYS, arrays[1:], strict=False)))
-    return Model(classifier, assessment, _describe_classes(state, classifier, assessment))
+    return Model(
+        classifier, assessment, _describe_classes(state, classifier, assessment, extras.details), extras.details
+    )
 
 
 def list_shots(state: State, key: str) -> list[ShotInfo]:
@@ -171,20 +218,42 @@ def list_shots(state: State, key: str) -> list[ShotInfo]:
     return [ShotInfo(shot.id, label, shot.seconds, scores.get(shot.id), shot.origin) for shot in shots]
 
 
-def _describe_classes(state: State, classifier: Classifier, assessment: Assessment) -> tuple[ClassInfo, ...]:
+def _describe_classes(
+    state: State, classifier: Classifier, assessment: Assessment, details: Sequence[Details]
+) -> tuple[ClassInfo, ...]:
     labels, ids, overrides, settings = state.labels(), state.class_ids(), state.overrides(), state.settings()
+    known, heard = state.known(), classifier.known.columns if classifier.known else ()
     classes = []
-    for column, key in enumerate(classifier.labels):
+    for column, (key, own) in enumerate(zip(classifier.labels, details, strict=True)):
+        scores = assessment.own_scores[assessment.shot_columns == column]
+        reach = min(float(np.median(scores)), 1) if len(scores) else 1
         automatic = {
-            "threshold": round(settings.scale(float(assessment.thresholds[column])), 4),
+            "threshold": round(settings.scale(float(assessment.thresholds[column]), reach), 4),
             "min_duration": round(float(assessment.min_durations[column]), 2),
             "merge_gap": round(float(assessment.merge_gaps[column]), 2),
         }
         values = automatic | overrides[key].given()
-        scores = assessment.own_scores[assessment.shot_columns == column]
-        recognised = int((scores >= values["threshold"]).sum())
-        classes.append(ClassInfo(labels[key], len(scores), recognised=recognised, id=ids[key], **values))
+        expected = outlook(own.trials, len(scores), values["threshold"], known.get(key), column in heard)
+        info = ClassInfo(
+            labels[key],
+            len(scores),
+            threshold=values["threshold"],
+            min_duration=values["min_duration"],
+            merge_gap=values["merge_gap"],
+            recognised=int((scores >= values["threshold"]).sum()),
+            id=ids[key],
+            match=ANY_PART if not own.pattern else BRIEF_CALLS if own.pattern.is_call else WHOLE_SEQUENCE,
+            known=known.get(key),
+            outlook=expected.text,
+            near=expected.near,
+            far=expected.far,
+        )
+        classes.append(info)
     return tuple(classes)
+
+
+def _model_key() -> str:
+    return _versioned(_MODEL_MARK)
 
 
 def _versioned(*parts: object) -> str:

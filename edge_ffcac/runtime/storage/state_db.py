@@ -106,6 +106,14 @@ class State:
         if differing != self.get("class ids", {}):
             self.put("class ids", differing)
 
+    def known(self) -> dict[str, str]:
+        """The built-in sound of each class that is one, by key."""
+        return self.get("known", {})
+
+    def set_known(self, known: dict[str, str]) -> None:
+        if known != self.known():
+            self.put("known", known)
+
     def overrides(self) -> dict[str, Overrides]:
         rows = self._execute("SELECT key, threshold, min_duration, merge_gap FROM classes")
         return {key: Overrides(*values) for key, *values in rows}
@@ -130,14 +138,20 @@ class State:
         ids, new_key = self.class_ids(), label_key(label)
         self._execute("UPDATE classes SET key = ?, label = ? WHERE key = ?", (new_key, clean_label(label), key))
         self._set_class_ids(ids | {new_key: ids[key]})
+        self.set_known({new_key if each == key else each: name for each, name in self.known().items()})
 
     def override(self, key: str, overrides: Overrides) -> None:
         statement = "UPDATE classes SET threshold = ?, min_duration = ?, merge_gap = ? WHERE key = ?"
         self._execute(statement, (*astuple(overrides), key))
 
     def remove_empty_classes(self) -> None:
-        """A class goes with its last shot, but only once a change is complete, since that may add others."""
-        self._execute("DELETE FROM classes WHERE key NOT IN (SELECT class FROM clips WHERE class IS NOT NULL)")
+        """A class goes with its last shot, but only once a change is complete, since that may add others.
+
+        A built-in sound needs no shot.
+        """
+        used = {key for (key,) in self._execute("SELECT DISTINCT class FROM clips")}
+        for key in self.labels().keys() - used - self.known().keys():
+            self._execute("DELETE FROM classes WHERE key = ?", (key,))
         self._set_class_ids(self.class_ids())
 
     def clips(self, kind: Kind | None = None) -> list[Clip]:

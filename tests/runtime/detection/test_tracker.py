@@ -1,11 +1,10 @@
 """Scores to starts and ends, with no extractor."""
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_ffcac.runtime.detection.tracker import Span, Tracker
+from edge_ffcac.runtime.detection.tracker import Sighting, Span, Tracker
 from edge_ffcac.runtime.learning.classifier import ClassInfo
 
 
@@ -15,7 +14,7 @@ def edges_of(rows, min_duration=0.0, merge_gap=0.5):
     tracker.use([ClassInfo(label, 5, 0.5, min_duration, merge_gap, 5) for label in "ab"])
     edges = []
     for index, scores in enumerate(rows):
-        edges += tracker.step(np.array(scores, np.float32), Span(index / 2, index / 2 + 1))
+        edges += tracker.step([Sighting(*pair, Span(index / 2, index / 2 + 1)) for pair in enumerate(scores)])
     return edges + tracker.finish()
 
 
@@ -59,5 +58,18 @@ def test_a_second_class_needs_more_to_start_during_an_event():
 def test_one_dip_under_a_cosine_threshold_does_not_make_two_events():
     tracker = Tracker(window_seconds=0.525, hop_seconds=0.27)
     tracker.use([ClassInfo("a", 5, 0.74, 0, 0.5, 5)], cosine=True)
-    edges = [edge for score in (0.75, 0.72, 0.75, 0.6, 0.6) for edge in tracker.step(np.float32([score]), Span(0, 1))]
+    edges = [edge for score in (0.75, 0.72, 0.75, 0.6, 0.6) for edge in tracker.step([Sighting(0, score, Span(0, 1))])]
     assert [edge.kind for edge in edges] == ["start", "end"]
+
+
+@pytest.mark.parametrize(("merge_gap", "events"), [(0, 4), (0.2, 2), (0.5, 1)])
+def test_located_calls_are_split_by_the_merge_gap_even_where_they_touch(merge_gap, events):
+    tracker = Tracker(window_seconds=1.0, hop_seconds=0.5)
+    tracker.use([ClassInfo("a", 5, 0.5, 0, merge_gap, 5)], waits={0: 0.2})
+    edges = tracker.step([Sighting(0, 0.9, Span(start, start + 0.1), is_whole=True) for start in (0, 0.095, 0.25, 0.7)])
+    assert [edge.kind for edge in edges + tracker.finish()] == ["start", "end"] * events
+
+
+def test_a_near_miss_keeps_its_start():
+    (miss,) = edges_of([(0.4, 0)] * 6)
+    assert (miss.track.start, miss.track.end) == (0, 3.5)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from edge_ffcac import FfcacError, Home
-from edge_ffcac.runtime.enrollment import rebuild
+from edge_ffcac.runtime.enrollment import rows as stored_rows
 from edge_ffcac.runtime.learning import augment
 from edge_ffcac.runtime.learning.classifier import Assessment
 from edge_ffcac.runtime.storage import derived
@@ -68,7 +68,7 @@ def test_the_old_model_serves_whole_until_it_can_be_rebuilt(toy_taught, upgrade)
 def test_a_model_that_lacks_an_array_is_rebuilt(toy_taught, upgrade):
     with open_state(toy_taught.state_path, write=True) as state:
         made_from = state.made_from("model")
-        state.save("model", made_from, state.load("model", made_from)[:-1])
+        state.save("model", made_from, state.load("model", made_from)[: len(derived.ASSESSMENT_ARRAYS)])
     upgrade()
     assert Home(toy_taught.path).classify(take("dog", 50)).label == "dog"
 
@@ -89,7 +89,9 @@ def test_a_damaged_recording_costs_that_recording_only(toy_taught, other_toy_bun
     assert about_shot.endswith(f"edge-ffcac shots dog --remove {shot.id}")
     assert about_background.startswith(f"5.0 s of ignored sound {background.id} ")
 
-    assert toy_taught.install(other_toy_bundle).advice == [f"Warning: {about_shot}", f"Warning: {about_background}"]
+    assert toy_taught.install(other_toy_bundle).advice == [
+        f"Warning: {line.partition(': edge-ffcac')[0]}." for line in (about_shot, about_background)
+    ]
     assert (toy_taught.find_class("dog").shots, toy_taught.classify(toy_shots["dog"][2]).label) == (4, "dog")
     assert [info.score is None for info in toy_taught.shots("dog")] == [False, False, True, False, False]
     toy_taught.remove_shot(shot.id)
@@ -119,8 +121,8 @@ def test_memory_does_not_grow_with_the_rows_of_the_background(toy_taught, monkey
     width = toy_taught.bundle.manifest.width
     rows = np.random.default_rng(0).normal(0, 0.01, (500, width)).astype("f2")
     # A FAKE for speed: each stretch gives as many rows as four minutes would.
-    monkeypatch.setattr(rebuild, "embed_room", lambda *_: augment.ShotRows(rows.copy(), np.ones(len(rows), "f4")))
-    monkeypatch.setattr(rebuild, "ROOM_CLIPS_AT_ONCE", 1)
+    monkeypatch.setattr(stored_rows, "embed_room", lambda *_: augment.ShotRows(rows.copy(), np.ones(len(rows), "f4")))
+    monkeypatch.setattr(stored_rows, "ROOM_CLIPS_AT_ONCE", 1)
 
     def peak_of_renaming(stretches):
         with Home(shutil.copytree(toy_taught.path, tmp_path / str(stretches))) as home:

@@ -7,11 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edge_ffcac.runtime.learning.assess import assess
 from edge_ffcac.runtime.learning.augment import ShotRows, Timing
 from edge_ffcac.runtime.learning.background import Background, RowBatches
 from edge_ffcac.runtime.learning.classifier import Classifier
 from edge_ffcac.runtime.learning.fit import add_shot, solve
-from edge_ffcac.runtime.learning.thresholds import BACKGROUND_QUANTILE, assess, high_scores, merge_gap, min_duration
+from edge_ffcac.runtime.learning.lookalikes import choose_rivals, own_means
+from edge_ffcac.runtime.learning.thresholds import BACKGROUND_QUANTILE, high_scores, merge_gap, min_duration
 from edge_ffcac.runtime.manifest import PAPER_RECIPE, BlockSpec, Manifest, Recipe
 
 WIDTH = 32
@@ -39,7 +41,7 @@ def assessed(classes, manifest=MANIFEST, built_in=NO_ROWS, **kinds):
             add_shot(ridge, label, shot)
     solution = solve(manifest, ridge, classes, background.built_in)
     ids = range(sum(map(len, classes.values())))
-    return solution.classifier(), assess(manifest, solution, classes, ids, background)
+    return solution.classifier(), assess(manifest, solution, classes, ids, background).assessment
 
 
 @pytest.mark.parametrize("manifest", [MANIFEST, COSINE], ids=["ridge", "cosine"])
@@ -60,10 +62,25 @@ def test_a_room_that_resembles_one_class_raises_its_threshold_alone(manifest):
     assert noisy[1] == pytest.approx(quiet[1], abs=0.03)
 
 
-def test_a_mistake_stays_below_the_threshold_even_if_it_is_just_like_the_class():
-    mistake = along(0, seed=9)
-    classifier, assessment = assessed({"a": shots_along(0), "b": shots_along(1)}, mistakes=[mistake])
-    assert 0.6 < classifier.scores(mistake.rows.astype("f4"))[:, 0].max() < assessment.thresholds[0]
+def rivals_of_first_class(mistake):
+    classes = {"a": shots_along(0), "b": shots_along(1)}
+    classifier, assessment = assessed(classes, mistakes=[mistake])
+    assert assessment.thresholds[0] <= assessed(classes)[1].thresholds[0]
+    shots = list(classes.values())
+    rivals = choose_rivals(classifier, assessed(classes)[0], own_means(classifier, shots), shots, [], [mistake.rows])
+    assert rivals[1] is None
+    return rivals[0]
+
+
+def test_a_mistake_is_outscored_even_if_it_is_just_like_the_class():
+    assert rivals_of_first_class(along(0, seed=9)).outscore(along(0, seed=10).rows).all()
+
+
+def test_a_look_alike_is_a_rival_that_costs_the_class_nothing():
+    leaning = along(0, 0, 0, 5, 5, seed=9)
+    rivals = rivals_of_first_class(leaning)
+    assert rivals.outscore(along(0, 0, 0, 5, 5, seed=10).rows).all()
+    assert not rivals.outscore(along(0, seed=10, rows=50).rows).any()
 
 
 def test_a_class_without_company_gets_a_higher_threshold():
