@@ -21,8 +21,8 @@ from edge_ffcac.runtime.bundle import BACKGROUND, Bundle
 
 FILES = Path(__file__).with_name("version_1")
 EXPECTED = json.loads((FILES / "expected.json").read_text(encoding="utf-8"))
-# These are automatic. The sound that was marked wrong held them up, and is now a rival instead.
-LOWERED_THRESHOLDS = {"mobile": 0.32, "Türklingel 2": 0.435}
+# These are automatic. The sound that was marked wrong is now a rival, and the doorbell is now a sequence.
+LOWERED_THRESHOLDS = {"mobile": 0.32, "Türklingel 2": 0.33}
 
 
 @pytest.fixture
@@ -55,7 +55,9 @@ def assert_classes(home, expected):
 def assert_hears_the_doorbell(home):
     [event] = [event for event in home.listen(FILES / "doorbell.flac") if event.event == "end"]
     [before] = EXPECTED["heard"]
-    assert fields(event, before) == pytest.approx(before, abs=0.05)
+    # It is now matched as a whole sequence, which scores higher and leaves out the faint end of the last note.
+    assert home.find_class(event.label).match == "whole sequence"
+    assert fields(event, before) == pytest.approx(before | {"end": 2.1, "score": 0.96}, abs=0.05)
 
 
 def shots_of(home):

@@ -20,7 +20,6 @@ from edge_ffcac.runtime.learning.classifier import LeftOut
 from edge_ffcac.runtime.learning.fit import solve
 from edge_ffcac.runtime.learning.known import known_scorer
 from edge_ffcac.runtime.learning.patterns.learn import Learned
-from edge_ffcac.runtime.learning.patterns.pattern import THRESHOLD
 from edge_ffcac.runtime.storage import derived
 from edge_ffcac.runtime.storage.state_db import Clip, State
 from edge_ffcac.runtime.types import Progress
@@ -113,7 +112,7 @@ def _adopt(assessed: Assessed, column: int, learned: Learned) -> None:
     """From now on the class is scored by its pattern."""
     assessment, details = assessed
     own = assessment.shot_columns == column
-    assessment.thresholds[column], assessment.min_durations[column] = THRESHOLD, 0
+    assessment.thresholds[column], assessment.min_durations[column] = learned.pattern.threshold, 0
     assessment.own_scores[own], assessment.held_out_scores[own] = learned.own_scores, learned.held_out_scores
     assessment.rival_scores[own] = 0  # the windows of two phrases may be alike, and their parts not
     cue = 0 if learned.pattern.is_call else details[column].cue

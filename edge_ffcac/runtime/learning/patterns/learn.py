@@ -13,7 +13,7 @@ from edge_ffcac.runtime.learning.classifier import LeftOut
 from edge_ffcac.runtime.learning.outlook import Trials, highest
 from edge_ffcac.runtime.learning.patterns.chain import Chain, Placing
 from edge_ffcac.runtime.learning.patterns.frames import FRAMES_PER_SECOND
-from edge_ffcac.runtime.learning.patterns.pattern import THRESHOLD, Heard, Pattern, joined
+from edge_ffcac.runtime.learning.patterns.pattern import Heard, Pattern, joined
 from edge_ffcac.runtime.learning.patterns.shape import Aligned, make_chain
 from edge_ffcac.runtime.learning.ridge import cholesky_solve
 from edge_ffcac.runtime.learning.rivals import Rivals, same_sound, unit
@@ -28,11 +28,11 @@ ALIKE_PARTS = 0.85  # the cosine from which two parts, such as two beeps, are on
 LEAST_USUAL = 0.65  # of a part's held-out score, or shots that hardly find each other would inflate strangers' scores
 LOW_QUANTILE = 0.25
 TOLERANCE_BASE, TOLERANCE_GAIN = 0.24, 4.0  # it grows with the square of how far the shots fall short of a perfect fit
-SEQUENCE_LINE = 0.38  # a stranger must pass it with every part
-CALL_LINE_RATIO, CALL_LINE_RANGE = 0.8, (0.5, 0.72)  # of the low quantile of held-out near hearings
+SEQUENCE_THRESHOLD = 0.38  # low, since a stranger must reach it with every part
+CALL_RATIO, CALL_THRESHOLDS = 0.8, (0.5, 0.72)  # of the low quantile of held-out near hearings
 
 MOST_STRANGERS = 60  # placings in the background, the best fitting first
-OWN_SOUND_PRODUCT = 0.9  # a placing that scores as a held-out shot usually does is the class's own sound
+OWN_SOUND_SCORE = 0.9  # a placing that scores as a held-out shot usually does is the class's own sound
 RIGHT_PART = 0.75  # a part that scores this is right, in whatever it came, and must not be learned as a stranger
 RIVAL_RATIO = 0.4  # of the threshold: no sensitivity could report a match that scores less
 
@@ -111,7 +111,7 @@ def learn_pattern(
     for number in np.setdiff1d(range(len(clips)), shots):  # it had no part in the pattern, so it is held out already
         own_scores[number] = held_out_scores[number] = pattern.best_in(extractor, Heard.padded(clips[number], rate))
     # A stranger must be taken for every part, so the least likely part bounds how many are.
-    passing = np.min([highest(built_in @ weights) for weights in pattern.weights], axis=0) * THRESHOLD / pattern.line
+    passing = np.min([highest(built_in @ weights) for weights in pattern.weights], axis=0)
     unaligned = np.repeat(np.delete(held_out_scores, shots), (~is_far).sum() // len(aligned))
     trials = Trials(np.concatenate([scores[~is_far], unaligned]), scores[is_far], passing, len(built_in))
     return Learned(pattern, trials, left_out, own_scores, held_out_scores)
@@ -184,12 +184,12 @@ def _fit(
     usual = np.median(sounds[is_near], axis=0).clip(LEAST_USUAL)
     tolerance = TOLERANCE_BASE + (TOLERANCE_GAIN * (1 - float(np.median(fits[is_near])))) ** 2
     weights = ((whitened @ duals) / usual).T.astype(np.float32)
-    pattern = Pattern(chain, float(np.quantile(fits, LOW_QUANTILE)), tolerance, weights, line=1)
+    pattern = Pattern(chain, float(np.quantile(fits, LOW_QUANTILE)), tolerance, weights, threshold=SEQUENCE_THRESHOLD)
     products = np.array([pattern.shape(fit) for fit in fits]) * (sounds / usual).min(axis=1).clip(0)
-    line = SEQUENCE_LINE
-    if parts == 1:
-        line = float(np.clip(CALL_LINE_RATIO * np.quantile(products[is_near], LOW_QUANTILE), *CALL_LINE_RANGE))
-    return replace(pattern, line=line), products * THRESHOLD / line
+    if pattern.is_call:
+        low = np.quantile(products[is_near], LOW_QUANTILE)
+        pattern = replace(pattern, threshold=float(np.clip(CALL_RATIO * low, *CALL_THRESHOLDS)))
+    return pattern, products
 
 
 def _search(extractor: Extractor, chain: Chain, passages: Sequence[Passage]) -> list[tuple[Passage, _Found]]:
@@ -213,8 +213,8 @@ def _sort(
     strangers, mistakes, left_out = [], [], []
     for passage, each in found:
         score = pattern.score(*each)
-        is_same = score >= THRESHOLD and same_sound(joined(each.rows[None]), own)[0]
-        is_as_good = score >= OWN_SOUND_PRODUCT * THRESHOLD / pattern.line and not passage.is_deliberate
+        is_same = score >= pattern.threshold and same_sound(joined(each.rows[None]), own)[0]
+        is_as_good = score >= OWN_SOUND_SCORE and not passage.is_deliberate
         if passage.is_mistake:
             mistakes.append(each)
         elif is_same or is_as_good:
@@ -231,8 +231,8 @@ def _has_wrong_part(sounds: NDArray[np.floating]) -> bool:
 def _rivals(pattern: Pattern, own: Float32, strangers: list[_Found], mistakes: list[_Found]) -> Rivals | None:
     """Those that the pattern could still report."""
     scores = np.array([pattern.score(*each) for each in strangers + mistakes])
-    if not (kept := scores >= RIVAL_RATIO * THRESHOLD).any():
+    if not (kept := scores >= RIVAL_RATIO * pattern.threshold).any():
         return None
     rows = joined(np.array([each.rows for each in strangers + mistakes]))
-    inseparable = (np.arange(len(scores)) >= len(strangers)) & (scores >= THRESHOLD)
+    inseparable = (np.arange(len(scores)) >= len(strangers)) & (scores >= pattern.threshold)
     return Rivals.of(rows[kept], own, inseparable[kept])

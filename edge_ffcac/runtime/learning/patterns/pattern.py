@@ -11,7 +11,6 @@ from edge_ffcac.runtime.learning.patterns.frames import FRAMES_PER_SECOND, above
 from edge_ffcac.runtime.learning.rivals import Rivals
 from edge_ffcac.runtime.types import Float32
 
-THRESHOLD = 0.5  # every pattern's scores are scaled to it, so that they read like those of any other class
 BEST_SOUND = 1.15  # of a held-out shot's score: hardly any part scores more
 BRIEF_SECONDS = 0.5  # a window would hold several such sounds
 PADDING_SECONDS = 0.5
@@ -71,7 +70,7 @@ class Pattern:
     usual_fit: float  # that most held-out shots reach
     tolerance: float  # how far below that a fit counts for nothing: little, if the shots are all but the same
     weights: Float32  # (parts, width): a ridge for each part, scaled so that a held-out shot usually scores one
-    line: float  # the product that is reported as `THRESHOLD`
+    threshold: float
     rivals: Rivals | None = None  # each row is that of a whole match, as `joined` makes it
 
     @property
@@ -86,12 +85,12 @@ class Pattern:
 
     def best_score(self, placing: Placing) -> float:
         """What it could score at most, which is known before any part is embedded."""
-        return THRESHOLD / self.line * self.shape(placing.fit) * BEST_SOUND
+        return self.shape(placing.fit) * BEST_SOUND
 
     def score(self, placing: Placing, rows: Float32) -> float:
         if self.rivals and self.rivals.outscore(joined(rows[None]))[0]:
             return 0.0
-        return THRESHOLD / self.line * self.shape(placing.fit) * max(0.0, float(self.sounds(rows).min()))
+        return self.shape(placing.fit) * max(0.0, float(self.sounds(rows).min()))
 
     def best_in(self, extractor: Extractor, heard: Heard, least: float = 0.0) -> float:
         """Its best score, or 0 if nothing could score over `least`."""
