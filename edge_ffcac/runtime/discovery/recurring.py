@@ -28,6 +28,7 @@ LONG_RATIO, LONG_ODD_RATIO = 2.5, 0.75  # a much longer one must be more alike, 
 AKIN_RATIO = 0.5  # of the least likeness within a kind: a sound so near may be the same, and must not be background
 ECHO_SECONDS = 0.75  # nor must what lies this near to one, which may be its soft start or its echo
 STEADY_SHARE = 0.25  # of the recording's energy: if what stands out has less, the backdrop itself is meant
+QUIET_ROOM_DB = -48.0  # of full scale: so quiet a backdrop may be just the room, with the sound far away
 WANTED_SHOTS, MOST_SHOTS = 5, 20  # more take longer to learn, and add little
 PART_SECONDS = 5.0  # of each shot from a long sound
 
@@ -111,7 +112,7 @@ def _is_backdrop_meant(survey: Survey, kinds: Sequence[_Kind]) -> bool:
     """A vacuum cleaner's recording has its knocks, and rain its drops."""
     if any(len(kind.sounds) >= RECURS and kind.rise_db >= FAINT_DB for kind in kinds):
         return False
-    power = (10 ** (survey.levels / 10)).sum(axis=1, dtype=np.float64)
+    power = survey.power
     outside = np.ones(len(power), bool)
     for kind in kinds:
         for sound in kind.sounds:
@@ -125,7 +126,11 @@ def _steady(survey: Survey, kinds: Sequence[_Kind]) -> Take:
     lasting = [sound for sound in finder.sounds_in(rise) if sound.seconds > MAX_SHOT_SECONDS]
     whole = Span(0, survey.seconds)
     cuts = _shots(lasting or [whole])
-    return Take(survey.seconds, cuts, [cuts, *(_shots(kind.sounds) for kind in kinds)], [whole], steady=True)
+    others = [_shots(kind.sounds) for kind in kinds]
+    is_quiet = 10 * np.log10(np.median(survey.power)) < QUIET_ROOM_DB
+    if is_quiet and others and not lasting:
+        return Take(survey.seconds, [], [*others, cuts])
+    return Take(survey.seconds, cuts, [cuts, *others], [whole], steady=True)
 
 
 def _may_run_together(kinds: Sequence[_Kind], parts: Sequence[FoundSound]) -> bool:

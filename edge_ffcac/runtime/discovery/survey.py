@@ -16,7 +16,7 @@ from edge_ffcac.runtime.bundle import BACKGROUND, Bundle
 from edge_ffcac.runtime.embedding.clips import clip_windows
 from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.errors import FfcacError
-from edge_ffcac.runtime.types import Float32
+from edge_ffcac.runtime.types import Float32, Float64
 
 STRANGERS = 500  # windows of the built-in background, which show how alike unrelated sounds are
 STRANGER_PERCENTILE = 95
@@ -42,6 +42,11 @@ class Survey:
             raise FfcacError(f"{describe(sound)} is a pipe, and a long recording is read twice. Save it as a file.")
         levels = finder.measure(read_sound(sound, sample_rate, again), sample_rate)
         return cls(sound, levels, finder.rise_in(levels, longest_seconds))
+
+    @property
+    def power(self) -> Float64:
+        """Of each step, over all bands."""
+        return (10 ** (self.levels / 10)).sum(axis=1, dtype=np.float64)
 
     @property
     def seconds(self) -> float:

@@ -48,6 +48,14 @@ def test_a_steady_sound_gives_five_shots_and_is_never_its_own_background(toy_hom
     assert all(float(shot.origin.split()[-2].split("-")[0]) > quiet_seconds - 0.2 for shot in toy_home.shots("fan"))
 
 
+def test_a_distant_sound_is_never_passed_over_for_the_quiet_room_around_it(toy_home):
+    samples = room(20)
+    for start in (3, 9, 15):
+        samples[start * RATE :][: RATE // 2] += 0.006 * np.sin(np.arange(RATE // 2))
+    found = toy_home.cut_take(samples)
+    assert not found.steady and starts(found.candidates[0]) == [3, 9, 15]
+
+
 def test_a_long_silence_is_refused_and_ten_seconds_are_one_shot(toy_home):
     with pytest.raises(FfcacError, match="is silent"):
         toy_home.enroll({"dog": [np.zeros(20 * RATE, np.float32)]})
