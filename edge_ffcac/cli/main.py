@@ -16,6 +16,7 @@ from edge_ffcac.cli.commands import (
     evaluate,
     events,
     extractor,
+    known,
     listen,
     page,
     train,
@@ -56,16 +57,8 @@ def _common_options(
 
 
 for command in (
-    *(
-        extractor.demo,
-        extractor.export,
-        extractor.install,
-        enroll.enroll,
-        discover.discover,
-        listen.classify,
-        listen.listen,
-        page.page,
-    ),
+    *(extractor.demo, extractor.export, extractor.install, enroll.enroll, known.known, discover.discover),
+    *(listen.classify, listen.listen, page.page),
     *(classes.classes, classes.shots, classes.ignored, classes.forget, classes.rename, classes.tune),
     *(events.events, events.correct),
     *(backup.backup, backup.restore, train.train, evaluate.evaluate),

@@ -11,7 +11,7 @@ from typing import Any
 
 from edge_ffcac.runtime.audio.decode import find_audio
 from edge_ffcac.runtime.audio.flac import flac_to_wav
-from edge_ffcac.runtime.audio.sound import AnySound, Sound, described, each_recording
+from edge_ffcac.runtime.audio.sound import AnySound, Sound, as_sounds, described, each_recording
 from edge_ffcac.runtime.batch.run import BatchRun, RecordingEnd
 from edge_ffcac.runtime.bundle import Bundle
 from edge_ffcac.runtime.default import DEFAULT_BUNDLE
@@ -25,12 +25,14 @@ from edge_ffcac.runtime.discovery.survey import Comparer
 from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.enrollment import add, backup, classes, corrections, ignored
 from edge_ffcac.runtime.enrollment.damage import find_damage
-from edge_ffcac.runtime.enrollment.edit import Change, edit, install
+from edge_ffcac.runtime.enrollment.edit import Change, Edit, edit, install
 from edge_ffcac.runtime.enrollment.ignored import IgnoredSound
+from edge_ffcac.runtime.enrollment.known import add_known
 from edge_ffcac.runtime.enrollment.learn_room import RoomLearner
 from edge_ffcac.runtime.enrollment.marked import AnyMark, Marks, add_marked, as_marks
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.events import Event
+from edge_ffcac.runtime.known import KnownSound, KnownSounds
 from edge_ffcac.runtime.labels import clean_label, label_key, no_such_class
 from edge_ffcac.runtime.learning.classifier import ClassInfo
 from edge_ffcac.runtime.marks.write import TableWriter
@@ -130,6 +132,31 @@ class Home:
         items = add.list_items(shots or {}, background, sample_rate, channel)
         return edit(self._reader, lambda making: add.add_items(making, items), progress, creates=True)
 
+    def enroll_known(
+        self,
+        name: str,
+        label: str | None = None,
+        progress: Progress = no_progress,
+        *,
+        shots: Sequence[AnySound] = (),
+        sample_rate: int | None = None,
+        channel: int | None = None,
+    ) -> Change:
+        """Make a class of a built-in sound, by any of its names. It needs no `shots`, and they sharpen it."""
+        sound = KnownSounds.of(self.bundle).find(name)  # first, so that a misspelling makes no home
+        label = sound.label_for(name) if label is None else label
+        items = add.list_items({label: shots}, (), sample_rate, channel) if len(as_sounds(shots)) else []
+
+        def add_both(making: Edit) -> None:
+            add_known(making, name, label)
+            add.add_items(making, items)
+
+        return edit(self._reader, add_both, progress, creates=True)
+
+    def known(self, text: str = "") -> list[KnownSound]:
+        """The built-in sounds: all of them, or those that the text fits, the best first."""
+        return KnownSounds.of(self.bundle).search(text)
+
     def enroll_marks(
         self,
         recordings: AnySound | Sequence[AnySound],
@@ -167,7 +194,8 @@ class Home:
         channel: int | None = None,
     ) -> list[SoundGroup]:
         """The sounds that recur, the best group first. `on_error` is told of an unreadable one, and the rest go on."""
-        return discover(each_recording(recordings, sample_rate, channel), self._comparer(progress), progress, on_error)
+        sounds, known = each_recording(recordings, sample_rate, channel), KnownSounds.of(self.bundle)
+        return discover(sounds, self._comparer(progress), known, progress, on_error)
 
     def write_groups(
         self, groups: Sequence[SoundGroup], folder: str | os.PathLike[str], progress: Progress = no_progress

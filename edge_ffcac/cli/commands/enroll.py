@@ -12,6 +12,7 @@ from edge_ffcac.runtime.errors import FfcacError
 
 if TYPE_CHECKING:
     from edge_ffcac.runtime.audio.spans import Span
+    from edge_ffcac.runtime.learning.classifier import ClassInfo
 
 
 def enroll(
@@ -35,6 +36,9 @@ def enroll(
     pick: Annotated[
         str | None, typer.Option(metavar="NUMBERS", help="With --recent, take these and ask nothing. 1 is the newest.")
     ] = None,
+    known: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A built-in sound, which needs no shot. See `known`.")
+    ] = None,
     device: DeviceOption = None,
     channel: ChannelOption = None,
     shots: Annotated[int, typer.Option(metavar="N", help="How many shots to record from the microphone.")] = 5,
@@ -55,22 +59,26 @@ def enroll(
     from edge_ffcac.runtime.labels import label_key
 
     _refuse_together({"--label": label is not None, "--background": background})
-    _refuse_together({"--background": background, "--marks": marks is not None, "--at": bool(at), "--recent": recent})
+    ways = {"--marks": marks is not None, "--at": bool(at), "--recent": recent, "--known": known is not None}
+    _refuse_together({"--background": background} | ways)
     if (pick is not None and not recent) or (recent and (label is None or paths)):
         raise FfcacError("What has just happened needs a label and no file: edge-ffcac enroll --label bell --recent")
     paths, spans = _split_times(paths or [], at) if at else (paths or [], [])
     if at and (label is None or len(paths) != 1):
         raise FfcacError("--at needs a label and one recording: edge-ffcac enroll --label dog garden.wav --at 6-11")
-    if label is None and not background and not marks:
+    if label is None and not background and not any(ways.values()):
         classes = _classes_in(paths)
     else:
         classes = {} if label is None else {label: paths}
     with open_home(home, backend) as opened:
-        before = {info.id: info.shots for info in opened.classes()}
+        before = {info.id: (info.shots, info.known) for info in opened.classes()}
         if recent:
             from edge_ffcac.cli.display.recent import enroll_from_recent
 
             change = enroll_from_recent(opened.path, str(label), device, pick)
+        elif known is not None:
+            with show_progress() as progress:
+                change = opened.enroll_known(known, label, progress, shots=paths, channel=channel)
         elif marks or at:
             with show_progress() as progress:
                 change = opened.enroll_marks(paths, marks or spans, label, progress, channel=channel)
@@ -83,13 +91,19 @@ def enroll(
             change = enroll_from_microphone(opened, label, device, channel, shots, seconds)
         named = set(map(label_key, classes))
         for info in opened.classes():
-            if label_key(info.label) in named or (marks and info.shots != before.get(info.id)):
-                print(f"Enrolled {info.label}: {count(info.shots, 'shot')}.")
+            if label_key(info.label) in named or (info.shots, info.known) != before.get(info.id):
+                print(f"Enrolled {info.label}: {_made_of(info)}.")
     if background:
         print(f"Enrolled {count(change.added, 'recording')} as background.")
     if change.repeated:
-        print(f"Skipped {count(change.repeated, 'recording')} that had been enrolled already.")
+        what = "recording" if known is None else "sound"
+        print(f"Skipped {count(change.repeated, what)} that had been enrolled already.")
     advise(change)
+
+
+def _made_of(info: "ClassInfo") -> str:
+    parts = [f"the built-in sound '{info.known}'"] if info.known else []
+    return " and ".join([*parts, count(info.shots, "shot")] if info.shots else parts)
 
 
 def _refuse_together(options: dict[str, bool]) -> None:
@@ -111,7 +125,7 @@ def _classes_in(folders: list[Path]) -> dict[str, list[Path]]:
 
     if not folders or not all(folder.is_dir() or not folder.exists() for folder in folders):
         raise FfcacError(
-            "Say what the sound is: --label NAME, --background, or a folder with a subfolder for each class."
+            "Say what the sound is: --label NAME, --known NAME, --background, or a folder with one subfolder a class."
         )
     classes: dict[str, list[Path]] = {}
     for folder in folders:

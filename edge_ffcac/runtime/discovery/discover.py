@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_ffcac.runtime.audio import finder
 from edge_ffcac.runtime.audio.activity import trim
@@ -16,6 +17,7 @@ from edge_ffcac.runtime.audio.spans import Span, Tape
 from edge_ffcac.runtime.discovery.grouping import Cluster, Pool
 from edge_ffcac.runtime.discovery.survey import Comparer, Survey
 from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.known import KnownSounds
 from edge_ffcac.runtime.types import Progress
 
 LONGEST_SOUND_SECONDS = 20.0  # what goes on for longer is the room
@@ -46,11 +48,13 @@ class SoundGroup:
 def discover(
     recordings: Sequence[AnySound],
     comparer: Comparer,
+    known: KnownSounds,
     progress: Progress,
     on_error: Callable[[FfcacError], None] | None,
 ) -> list[SoundGroup]:
     """The best first: many sounds, much alike, and well over the room."""
     found: list[Occurrence] = []
+    embeddings: list[NDArray[np.float16]] = []  # as far as the hints need them
     pool = Pool()
     for done, recording in enumerate(recordings):
         progress("Finding sounds", done, len(recordings))
@@ -60,6 +64,7 @@ def discover(
             for index, (sound, character) in enumerate(zip(sounds, comparer.characters(survey, sounds), strict=True)):
                 progress("Finding sounds", done * len(sounds) + index, len(recordings) * len(sounds))
                 found.append(Occurrence(sound.start, sound.end, name, recording, sound.rise_db))
+                embeddings.append(character.embedding[: known.first + len(known.readout)].astype(np.float16))
                 pool.add(character.vector)
         except FfcacError as error:
             if on_error is None:
@@ -70,9 +75,12 @@ def discover(
         clearness = min(1, float(np.median([found[index].rise_db for index in cluster.members])) / CLEAR_RISE_DB)
         return (len(cluster.members) - 1) * cluster.likeness * clearness
 
+    def hint(cluster: Cluster) -> str | None:
+        return known.hint(np.array([embeddings[index] for index in cluster.members]))
+
     ranked = sorted(pool.distinct(comparer.least_alike), key=worth, reverse=True)
     return [
-        SoundGroup(number, None, [found[index] for index in sorted(cluster.members)])
+        SoundGroup(number, hint(cluster), [found[index] for index in sorted(cluster.members)])
         for number, cluster in enumerate(ranked, 1)
     ]
 

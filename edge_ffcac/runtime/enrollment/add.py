@@ -19,6 +19,7 @@ from edge_ffcac.runtime.audio.sound import (
 from edge_ffcac.runtime.discovery.recurring import SPARE_SECONDS, cut_take
 from edge_ffcac.runtime.discovery.survey import Comparer
 from edge_ffcac.runtime.enrollment.edit import Edit
+from edge_ffcac.runtime.enrollment.refusals import refuse_inaudible
 from edge_ffcac.runtime.enrollment.store import ROOM_SECONDS, BackgroundStore, check_shot, store_shot
 from edge_ffcac.runtime.enrollment.take import CutTake, add_cut_take, add_take
 from edge_ffcac.runtime.errors import FfcacError
@@ -71,7 +72,8 @@ def add_items(edit: Edit, items: Sequence[Item]) -> None:
             elif label is None:
                 _add_background(edit, sound)
             elif (clip := _as_clip(sound, edit.sample_rate)) is not None:
-                store_shot(edit, label, check_shot(clip, edit.sample_rate, describe(sound)), describe(sound))
+                refuse_inaudible(sound, check_shot(clip, edit.sample_rate, describe(sound)), edit.sample_rate)
+                store_shot(edit, label, clip, describe(sound))
             else:
                 add_take(edit, label, sound, cut_take(sound, comparer()))
         except FfcacError as error:

@@ -19,7 +19,7 @@ def refuse_inaudible(sound: AnySound, samples: Float32, sample_rate: int) -> Non
     frames = pool(magnitudes(samples, sample_rate), POOLED_FRAMES)
     if not len(frames) or (frames > STANDS_OUT * backdrop(frames)).any():
         return
-    whole = max(float(chunk.std()) for chunk in read_sound(sound, FULL_RATE) if len(chunk))
+    whole = max(float(chunk.std()) for chunk in read_sound(sound, FULL_RATE, again=True) if len(chunk))
     if samples.std() < LEAST_AUDIBLE_SHARE * whole:
         raise FfcacError(
             f"Nothing below {sample_rate / 2000:g} kHz stands out in {describe(sound)}, and the extractor hears "

@@ -4,11 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from edge_ffcac.runtime.audio.sound import AnySound, describe
-from edge_ffcac.runtime.audio.spans import list_spans
+from edge_ffcac.runtime.audio.sound import AnySound, describe, read_sound
+from edge_ffcac.runtime.audio.spans import Tape, list_spans
 from edge_ffcac.runtime.discovery.recurring import Take
 from edge_ffcac.runtime.enrollment.edit import Edit
 from edge_ffcac.runtime.enrollment.marked import AnyMark, add_cuts, as_marks
+from edge_ffcac.runtime.enrollment.refusals import refuse_inaudible
 from edge_ffcac.runtime.errors import FfcacError
 
 MOST_CANDIDATES = 8  # in a message
@@ -32,6 +33,9 @@ def add_take(edit: Edit, label: str, sound: AnySound, take: Take) -> None:
             lines.append(f"  and {len(take.candidates) - MOST_CANDIDATES} more, which `edge-ffcac discover` sorts")
         question = f"It is not clear which sound in {name} is '{label}'. Enroll it again with the right one's seconds:"
         raise FfcacError("\n".join([question, *lines]))
+    if take.steady:  # nothing stood out, so its sound may be one that cannot be heard
+        first = Tape(read_sound(sound, edit.sample_rate, again=True), edit.sample_rate).cut(take.cuts[0])
+        refuse_inaudible(sound, first, edit.sample_rate)
     add_cut_take(edit, label, CutTake(sound, take.cuts, take.unused))
     shots = "one shot" if len(take.cuts) == 1 else f"{len(take.cuts)} shots"
     if take.steady:

@@ -64,7 +64,7 @@ def test_groups_span_recordings_and_their_folders_can_be_enrolled(toy_home, cli,
     result = cli("discover", folder, "--json", "--out", tmp_path / "found", home=toy_home.path)
     assert result.returncode == 1 and "broken.wav could not be read" in result.stderr
     dogs, sirens = map(json.loads, result.stdout.splitlines())
-    assert (dogs["group"], dogs["hint"], len(dogs["sounds"])) == (1, None, 6)
+    assert (dogs["group"], dogs["hint"], len(dogs["sounds"])) == (1, "Dog", 6)
     assert [(sound["path"][-5:], sound["start"]) for sound in sirens["sounds"]] == [
         ("a.wav", 5),
         ("a.wav", 13),

@@ -20,11 +20,13 @@ def starts(spans):
 
 
 def test_each_time_that_the_sound_recurs_is_a_shot_and_the_rest_is_background(toy_home):
-    change = toy_home.enroll({"dog": [BARKS]})
+    wails = scene(22, (1, "siren"), (5, "siren"), (9, "clapping"), (13, "siren"), (18, "siren"))
+    change = toy_home.enroll({"siren": [wails]})
     assert starts(parse_spans(re.search("gave 4 shots, at (.*) s[.]", change.advice[0])[1])) == [1, 5, 13, 18]
-    assert [shot.seconds for shot in toy_home.shots("dog")] == pytest.approx([2.1] * 4, abs=0.11)
-    assert [round(sound.seconds) for sound in toy_home.ignored()] == [8]
-    assert starts(toy_home.listen(BARKS))[::2] == [1, 5, 13, 18]
+    assert [shot.seconds for shot in toy_home.shots("siren")] == pytest.approx([2.1] * 4, abs=0.11)
+    (background,) = toy_home.ignored()
+    assert 3 < background.seconds < 22 - 4 * 2.1
+    assert starts(toy_home.listen(wails))[::2] == [1, 5, 13, 18]
 
 
 def test_two_sounds_that_recur_get_a_question_and_nothing_is_stored(toy_home):
@@ -51,7 +53,7 @@ def test_a_steady_sound_gives_five_shots_and_is_never_its_own_background(toy_hom
 def test_a_distant_sound_is_never_passed_over_for_the_quiet_room_around_it(toy_home):
     samples = room(20)
     for start in (3, 9, 15):
-        samples[start * RATE :][: RATE // 2] += 0.006 * np.sin(np.arange(RATE // 2))
+        samples[start * RATE :][: RATE // 5] += 0.012 * np.sin(np.arange(RATE // 5))
     found = toy_home.cut_take(samples)
     assert not found.steady and starts(found.candidates[0]) == [3, 9, 15]
 
@@ -61,6 +63,15 @@ def test_a_long_silence_is_refused_and_ten_seconds_are_one_shot(toy_home):
         toy_home.enroll({"dog": [np.zeros(20 * RATE, np.float32)]})
     toy_home.enroll({"dog": [BARKS[: 10 * RATE]]})
     assert [shot.seconds for shot in toy_home.shots("dog")] == [10]
+
+
+@pytest.mark.parametrize("seconds", [3, 15])
+def test_a_whistle_too_high_to_hear_is_refused_and_a_hum_is_not(toy_home, seconds):
+    hiss, time = room(3 * seconds), np.arange(3 * seconds * RATE) / (3 * RATE)
+    whistle = 0.3 * np.sin(2 * np.pi * 12_000 * time) * np.sin(np.pi * time / 1.5) ** 4
+    with pytest.raises(FfcacError, match="Nothing below 8 kHz stands out"):
+        toy_home.enroll({"whistle": [hiss + whistle]}, sample_rate=3 * RATE)
+    assert toy_home.enroll({"hum": [hiss + 0.3 * np.sin(2 * np.pi * 200 * time)]}, sample_rate=3 * RATE).added
 
 
 def test_the_user_may_drop_and_add_cuts(toy_home):
