@@ -127,7 +127,7 @@ def time_calls(link: Link, repeats: int) -> None:
         json.loads(ask(link, f"api/{route}"))[0]["id"] for route in ("shots?label=class+0", "events", "ignored")
     )
     recent = json.loads(ask(link, "api/recent", b"{}"))["id"]
-    routes = ["status", "live", "classes", "shots?label=class+0", "ignored", "settings"]
+    routes = ["status", "live", "classes", "shots?label=class+0", "ignored", "settings", "known", "known?search=dgo"]
     routes += ["events?limit=26", "events?limit=1000", "events?before=100&search=ss+9", "events?missed=true"]
     routes += ["events/counts", "events/table", f"recent/{recent}/spectrogram", f"recent/{recent}/audio?start=0&end=10"]
     for sound in (f"shots/{shot}", f"events/{event}", f"ignored/{ignored}"):

@@ -149,3 +149,26 @@ def test_uploads_keep_their_own_names_and_labels_stay_text(page, listen, sounds)
     row.locator("summary").click()
     expect(row.locator("li")).to_contain_text(names)
     assert page.locator("img").count() == 1 and page.evaluate("document.documentElement.scrollWidth") <= 320
+
+
+def test_an_empty_device_offers_built_in_sounds_first(page, listen):
+    for label in ("dog", "siren"):
+        listen.request("DELETE", f"/api/classes?label={label}")
+    offered = page.locator("#suggested").get_by_role("switch")
+    expect(offered).to_have_count(1)  # the toy extractor names only that one of them
+    expect(offered).to_be_in_viewport()
+    offered.click()
+    expect(offered).to_be_checked()
+
+    press(page, "More built-in sounds")
+    page.get_by_label("Search the built-in sounds").fill("roster")
+    found = page.locator("#built-in-sounds").get_by_role("switch", name="Crowing")
+    found.click()
+    expect(found).to_be_checked()
+    assert shots(listen) == {"Crowing": 0, "dog": 0}
+    found.click()
+    answer(page, "Forget", "Its events")
+    expect(found).not_to_be_checked()
+    page.keyboard.press("Escape")
+    go_to(page, "Sounds")
+    expect(page.locator("#classes summary")).to_contain_text(["built in"])

@@ -1,6 +1,7 @@
 """The routes for what the home knows: classes, shots, built-in sounds, what it ignores, and the settings."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from aiohttp import web
 
@@ -24,6 +25,12 @@ class RenameBody:
     label: str
 
 
+@dataclass(frozen=True)
+class KnownBody:
+    name: str
+    label: str | None = None
+
+
 def home_routes(home: Home) -> list[web.RouteDef]:
     """A label travels in the query and never in the path, where one such as '..' would not arrive."""
 
@@ -39,6 +46,13 @@ def home_routes(home: Home) -> list[web.RouteDef]:
     def rename(call: Call) -> Change:
         return home.rename(call.parameter("label"), call.read(RenameBody).label)
 
+    def known(call: Call) -> list[dict[str, Any]]:
+        return [{**vars(sound), "label": sound.label} for sound in home.known(call.query.get("search", ""))]
+
+    def enroll_known(call: Call) -> Change:
+        given = call.read(KnownBody)
+        return home.enroll_known(given.name, given.label, progress=call.progress)
+
     def ignored_audio(call: Call) -> bytes:
         return home.ignored_audio(call.ids["id"], call.count("start", 0, MAX_BACKGROUND_HOURS * 3600))
 
@@ -51,6 +65,8 @@ def home_routes(home: Home) -> list[web.RouteDef]:
         route("GET", "/api/shots/{id}/audio", lambda call: home.shot_audio(call.ids["id"])),
         route("GET", "/api/shots/{id}/spectrogram", lambda call: thumbnail(home.shot_audio(call.ids["id"]))),
         route("DELETE", "/api/shots/{id}", lambda call: home.remove_shot(call.ids["id"], call.progress)),
+        route("GET", "/api/known", known),
+        route("POST", "/api/known", enroll_known),
         route("GET", "/api/ignored", lambda call: home.ignored()),
         route("GET", "/api/ignored/{id}/audio", ignored_audio),
         route("GET", "/api/ignored/{id}/spectrogram", lambda call: thumbnail(ignored_audio(call))),

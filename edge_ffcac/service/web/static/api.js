@@ -4,6 +4,7 @@ const TOKEN = "edge-ffcac token";
 const READING_SECONDS = 20;
 
 export const UNREACHED = 0;
+export const REFUSED = 400;
 export const SIGNED_OUT = 401;
 export const CANCELLED = 409;
 

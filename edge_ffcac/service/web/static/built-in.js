@@ -1,6 +1,6 @@
 // The sounds that need no teaching: searching them, and the few that an empty device offers first.
 
-import { call, latestOnly, SIGNED_OUT } from "./api.js";
+import { call, latestOnly, REFUSED } from "./api.js";
 import { announce, withProgress } from "./changes.js";
 import { forget } from "./classes.js";
 import { action } from "./controls.js";
@@ -9,17 +9,22 @@ import { openDialog, report } from "./messages.js";
 import { state } from "./state.js";
 import { plural, quoted } from "./words.js";
 
-const SUGGESTED = ["smoke alarm", "doorbell", "dog", "crying baby", "breaking glass", "knock"];
+const SUGGESTED = [
+  { name: "Smoke detector, smoke alarm", label: "smoke alarm" },
+  { name: "Doorbell", label: "doorbell" },
+  { name: "Dog", label: "dog" },
+  { name: "Baby cry, infant cry", label: "crying baby" },
+  { name: "Shatter", label: "breaking glass" },
+  { name: "Knock", label: "knock" },
+];
 const MOST_SHOWN = 30;
-
-let suggestions = null;
 
 const classOf = (name) => state.classes.find(({ known }) => known === name);
 const search = (text) => call("GET", "known", { query: { search: text } });
 
 async function suggested() {
-  suggestions ??= (await Promise.all(SUGGESTED.map(search))).map(([best]) => best).filter(Boolean);
-  return suggestions;
+  const names = new Set((await search("")).map(({ name }) => name));
+  return SUGGESTED.filter(({ name }) => names.has(name));
 }
 
 // It stays while the user switches several on, and goes once they teach a sound or come back later.
@@ -27,11 +32,9 @@ export async function showWelcome() {
   const welcome = $("welcome").hidden ? !state.classes.length : state.classes.every(({ known }) => known);
   if (welcome) {
     // An extractor that names no sounds refuses. Teaching is then all that there is to offer.
-    const sounds = await suggested().catch((error) =>
-      error.status >= 400 && error.status !== SIGNED_OUT ? [] : Promise.reject(error),
-    );
+    const sounds = await suggested().catch((error) => (error.status === REFUSED ? [] : Promise.reject(error)));
     showSounds($("suggested"), sounds);
-    $("welcome-built-in").hidden = !sounds.length;
+    $("welcome-built-in").hidden = $("welcome-more").hidden = !sounds.length;
   }
   $("welcome").hidden = !welcome;
 }
@@ -49,16 +52,16 @@ export async function showBuiltIn() {
   showText($("built-in-note"), sounds.length ? more : "None has that name. You can still teach it yourself.");
 }
 
-const showSounds = (list, sounds) => showRows(list, sounds, ({ name }) => name, soundRow);
+const showSounds = (list, sounds) => showRows(list, sounds, ({ name, label }) => `${name} ${label}`, soundRow);
 
-function soundRow({ name, other_names: others = [] }) {
+function soundRow({ name, label, other_names: others = [] }) {
   const input = Object.assign(element("input"), { type: "checkbox" });
   input.setAttribute("role", "switch");
   const toggle = action(async () => {
     if (classOf(name)) return forget(classOf(name));
     announce(
-      `It now listens for ${quoted(name)}.`,
-      await withProgress("Learning…", "POST", "known", { body: { name } }),
+      `It now listens for ${quoted(label)}.`,
+      await withProgress("Learning…", "POST", "known", { body: { name, label } }),
     );
   });
   // The switch moves only once the device has changed.
@@ -66,7 +69,7 @@ function soundRow({ name, other_names: others = [] }) {
     event.preventDefault();
     toggle(event);
   };
-  const row = element("li", "", element("label", "switch grow", twoLines(name, others.join(", ")), input));
+  const row = element("li", "", element("label", "switch grow", twoLines(label, others.join(", ")), input));
   row.show = () => (input.checked = Boolean(classOf(name)));
   return row;
 }

@@ -36,10 +36,12 @@ function listClasses() {
 
 $("class-search").oninput = listClasses;
 
+const missesMany = ({ near, shots, recognised }) => (near ?? 1) < 0.5 || recognised < shots / 2;
+
 function classRow(info) {
   const [name, weak, count] = [
     element("span", "grow clip"),
-    element("span", "tag", "needs shots"),
+    element("span", "tag", "misses many"),
     element("span", "note"),
   ];
   const [about, shots] = [element("p", "note"), element("ul", "rows")];
@@ -61,9 +63,9 @@ function classRow(info) {
   row.show = (latest) => {
     info = latest;
     setText(name, info.label);
-    weak.hidden = Boolean(info.known) || 2 * info.recognised > info.shots;
+    weak.hidden = !missesMany(info);
     setText(count, facts(info.known && "built in", info.shots && plural(info.shots, "shot")));
-    setText(about, [info.outlook, MATCHES[info.match]].filter(Boolean).join(" "));
+    setText(about, [info.outlook && `It ${info.outlook}`, info.shots && MATCHES[info.match]].filter(Boolean).join(" "));
   };
   row.showShots = async () => {
     const listed = await call("GET", "shots", { query: { label: info.label } });
