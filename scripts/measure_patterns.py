@@ -170,7 +170,9 @@ def lookalikes(bench: Bench) -> None:
     results: dict[str, list[np.ndarray]] = {}
     for seed, label in enumerate(bench.labels["sounds"][::3]):
         rng = np.random.default_rng(seed)
-        own = [bench.paths("sounds", label)[index] for index in rng.permutation(len(bench.paths("sounds", label)))]
+        clips = [clip for clip in bench.clips["sounds"] if clip.label == label]
+        groups = rng.permutation(sorted({clip.group for clip in clips})).tolist()
+        own = [clip.path for clip in sorted(clips, key=lambda clip: groups.index(clip.group))]  # so few share a source
         later = list(map(sound_of, own[SHOTS + 8 :][:HEARD_EACH]))
         strangers = [clip.path for clip in bench.clips["sounds"][::8] if clip.label != label]
         with bench.home() as home:

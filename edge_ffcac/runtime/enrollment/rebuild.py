@@ -77,7 +77,7 @@ def _learn(
 
     suspects = [stretch for stretch in survey.suspects if stretch.id not in left_out]
     # A neighbour that holds a class would come in with the context.
-    apart = [each for each in suspects if left_out.isdisjoint(stored.neighbours(each.id))][:DENSE_STRETCHES]
+    apart = [each for each in suspects if left_out.isdisjoint(stored.places[each.id].neighbours)][:DENSE_STRETCHES]
     dense = {}
     for clip in [*(stored.by_id[each.id] for each in apart), *embedded.clips("wrong")]:
         progress("Learning look-alikes", 0, 0)

@@ -48,7 +48,8 @@ class Embedded:
     def stretches(self, clips: Sequence[Clip] | None = None) -> Iterator[Stretch]:
         for clip in self.clips("room") if clips is None else clips:
             if shot := derived.load_rows(self.stored.state, clip, self.keys[clip.id]):
-                yield Stretch(clip.id, shot.rows, self.stored.is_deliberate(clip.id))
+                place = self.stored.places[clip.id]
+                yield Stretch(clip.id, shot.rows, place.recording, place.is_deliberate)
 
     def background(self, built_in: Float32, without: Collection[int] = ()) -> Background:
         rooms = [clip for clip in self.clips("room") if clip.id not in without]

@@ -27,12 +27,17 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class _Place:
+class Place:
     """Of a stretch, in its recording."""
 
+    recording: int  # the id of its first stretch
     before: int | None
     after: int | None
-    is_deliberate: bool
+    is_deliberate: bool  # the whole recording is as short as a shot, so the user meant this very sound
+
+    @property
+    def neighbours(self) -> tuple[int | None, int | None]:
+        return self.before, self.after
 
 
 class StoredClips:
@@ -45,10 +50,10 @@ class StoredClips:
         rooms = [clip for clip in self.by_id.values() if clip.kind == "room"]
         self._room_ids = [room.id for room in rooms]
         self._room_codes = np.array([_code(room) for room in rooms], np.uint64)
-        self._places: dict[int, _Place] = {}
-        for clips in clips_by_sound(state).values():
+        self.places: dict[int, Place] = {}
+        for recording, clips in clips_by_sound(state).items():
             ids, is_short = [None, *(clip.id for clip in clips), None], _seconds(clips) <= MAX_SHOT_SECONDS
-            self._places |= {clip.id: _Place(ids[at], ids[at + 2], is_short) for at, clip in enumerate(clips)}
+            self.places |= {clip.id: Place(recording, ids[at], ids[at + 2], is_short) for at, clip in enumerate(clips)}
 
     def rows_key(self, clip: Clip) -> RowsKey:
         return RowsKey(self.manifest.identity, () if clip.kind == "room" else self.room_ids_for(clip))
@@ -64,18 +69,12 @@ class StoredClips:
     def rooms_for(self, clip: Clip) -> list[Float32]:
         return [room for room in map(self.decode, self.room_ids_for(clip)) if room is not None]
 
-    def is_deliberate(self, clip_id: int) -> bool:
-        return self._places[clip_id].is_deliberate
-
-    def neighbours(self, clip_id: int) -> tuple[int | None, int | None]:
-        return self._places[clip_id].before, self._places[clip_id].after
-
     def passage_key(self, clip_id: int) -> str:
-        return f"{clip_id} {self._places[clip_id]}"
+        return f"{clip_id} {self.places[clip_id]}"
 
     def passage(self, clip_id: int) -> Passage:
         """Ignored sound, with a little of its neighbours. What is damaged reads as a moment of silence."""
-        place, rate = self._places[clip_id], self.manifest.sample_rate
+        place, rate = self.places[clip_id], self.manifest.sample_rate
         context = round(CONTEXT_SECONDS * rate)
         decoded = (self.decode(each) if each else None for each in (place.before, clip_id, place.after))
         before, own, after = (np.zeros(1, np.float32) if samples is None else samples for samples in decoded)

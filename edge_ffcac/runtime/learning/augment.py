@@ -35,6 +35,8 @@ DENSE_WINDOWS_IN_HOP = 4  # any window then lies within 60 ms of one
 REPLAY_SNR_DB = (8, 25)
 NEAR_HEARINGS_DB, FAR_HEARINGS_DB = (24, 17, 10), (15, 8)
 HEARING_MARGIN_SECONDS = 0.5
+IN_CONTEXT_HEARINGS = 5
+LOUDEST_CONTEXT = 3  # times the shot's level, in case the room was recorded at another gain
 
 STRETCHES = (0.7, 0.85, 1.2, 1.45)  # of the length, and so about 6 and 3 semitones up and down
 PLACES = (0.12, 0.55)  # how far into each stretched copy its two windows lie: at the onset, and in the body
@@ -146,6 +148,15 @@ def hearings(samples: Float32, sample_rate: int, rooms: Sequence[Float32]) -> It
     for snr in FAR_HEARINGS_DB:
         far = transmit(padded, room_response(sample_rate, rng), sample_rate, rng)[: len(padded)]
         yield _over_room(far[None], level, (snr, snr), rooms, rng)[0], True
+
+
+def in_context(samples: Float32, sample_rate: int, rooms: Sequence[Float32]) -> Iterator[Float32]:
+    """A shot that was cut close, between stretches of the room, as a call is between others."""
+    rng, size = _generator(samples), round(HEARING_MARGIN_SECONDS * sample_rate)
+    for _ in range(IN_CONTEXT_HEARINGS if rooms else 0):
+        around = np.stack([_window_of_room(rooms, size, rng) for _ in range(2)])
+        before, after = around * min(1, LOUDEST_CONTEXT * samples.std() / max(around.std(), 1e-9))
+        yield np.concatenate([before, samples, after])
 
 
 def heard_nearby(samples: Float32, sample_rate: int, rooms: Sequence[Float32]) -> Float32:

@@ -16,7 +16,8 @@ THRESHOLD = 0.5  # the score at a sound's line
 LINE_BASE, LINE_SLOPE, LINE_RANGE, STRANGER_QUANTILE = 0.2, 0.4, (-1.5, 1.0), 0.998
 LOGITS_PER_SCORE = 1.25  # so that the release and the sensitivity reach as far as they do with a ridge's score
 # Where the built-in sound hears the shots, the two scores are witnesses: one alone must be surer, and both may be less.
-LONE_DOUBT, SECOND_WEIGHT = 0.2, 0.45
+LONE_DOUBT, SECOND_WEIGHT = 0.25, 0.45
+FAINTLY_HEARD = 0.15
 
 
 @dataclass(frozen=True)
@@ -24,14 +25,14 @@ class KnownScorer:
     columns: NDArray[np.int64]  # of those classes, in the classifier
     first: int  # of the embedding's values that hold the logits
     readout: Float32  # (values, classes), with each line taken off already
-    trust: Float32  # (classes,): the share of its shots that the built-in sound hears, and 0 with none
+    are_witnesses: NDArray[np.bool_]  # (classes,): it has shots, and the built-in sound hears one of them
 
     def join(self, scores: NDArray[Any], embeddings: NDArray[np.floating]) -> NDArray[Any]:
         """The ridge's scores, with the built-in sounds' joined to them. The first backbone's values are enough."""
         heard, taught = self.hear(embeddings), scores[:, self.columns].clip(0)
         higher, lower = np.maximum(heard, taught), np.minimum(heard, taught)
         joined = scores.copy()
-        joined[:, self.columns] = higher + self.trust * (SECOND_WEIGHT * lower - LONE_DOUBT * higher)
+        joined[:, self.columns] = higher + self.are_witnesses * (SECOND_WEIGHT * lower - LONE_DOUBT * higher)
         return joined
 
     def hear(self, embeddings: NDArray[np.floating]) -> Float32:
@@ -49,8 +50,7 @@ def known_scorer(
     strangers = np.quantile(sounds.logits(built_in, chosen), STRANGER_QUANTILE, axis=0)
     readout = sounds.readout[:, chosen].copy()
     readout[-1] -= (LINE_BASE + LINE_SLOPE * strangers).clip(*LINE_RANGE)
-    scorer = KnownScorer(np.array(list(names)), sounds.first, readout, np.zeros(len(names), np.float32))
+    scorer = KnownScorer(np.array(list(names)), sounds.first, readout, np.zeros(len(names), bool))
     for index, column in enumerate(names):
-        if shots[column]:
-            scorer.trust[index] = np.mean([scorer.hear(s.rows)[:, index].max() >= THRESHOLD for s in shots[column]])
+        scorer.are_witnesses[index] = any(scorer.hear(s.rows)[:, index].max() >= FAINTLY_HEARD for s in shots[column])
     return scorer

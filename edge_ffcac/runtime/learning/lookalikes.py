@@ -19,6 +19,7 @@ SUSPECT_RATIO = 0.25  # of the shots' own mean score. It is low, since the ridge
 MOST_SUSPECTS = 600  # stretches, which is 16 MB of rows
 SEARCHED_STRETCHES = 24  # for each pattern: two minutes, those that are most like it
 OWN_SOUND_SCORE = 0.62  # unseen by the ridge, a stranger seldom scores this much, and most of a class's sounds do
+FAINTER_OWN_SCORE = 0.4  # in a recording that holds the class for certain, this is likely to be it too
 RIVAL_RATIO = 0.2  # of the shots' own mean score: no sensitivity could report a window that scores less
 INSEPARABLE_RATIO = 0.7  # of the shots' own mean score, though the ridge has learned it as a mistake
 MOST_RIVALS = 1000  # windows for each class, which it is compared with only while it scores high
@@ -29,6 +30,7 @@ class Stretch(NamedTuple):
 
     id: int
     rows: NDArray[np.float16]
+    recording: int  # the id of the first stretch of the recording that it is from
     is_deliberate: bool  # its whole recording is as short as a shot, so the user meant this very sound
 
 
@@ -91,14 +93,19 @@ def find_own_sounds(
     unseen: Classifier, shots: Sequence[Sequence[ShotRows]], suspects: Sequence[Stretch], patterns: Sequence[int]
 ) -> list[OwnSound]:
     """`unseen` has not learned the suspects as background, so it scores them as it would any new sound."""
-    found = []
-    for stretch in suspects:
-        is_own = unseen.scores(stretch.rows) >= OWN_SOUND_SCORE
-        for column in np.setdiff1d(np.flatnonzero(is_own.any(axis=0)), patterns).tolist():
+    scores = [unseen.scores(stretch.rows) for stretch in suspects]
+    holders = set()
+    for stretch, own in zip(suspects, scores, strict=True):
+        for column in np.setdiff1d(np.flatnonzero(own.max(axis=0) >= OWN_SOUND_SCORE), patterns).tolist():
             own_rows = _all_rows(shots[column], len(unseen.weights))
             if not stretch.is_deliberate or same_sound(stretch.rows, own_rows).any():
-                found.append(OwnSound(column, stretch.id, np.flatnonzero(is_own[:, column]).tolist()))
-    return found
+                holders.add((stretch.recording, column))
+    return [
+        OwnSound(column, stretch.id, np.flatnonzero(own[:, column] >= FAINTER_OWN_SCORE).tolist())
+        for stretch, own in zip(suspects, scores, strict=True)
+        for column in np.flatnonzero(own.max(axis=0) >= FAINTER_OWN_SCORE).tolist()
+        if (stretch.recording, column) in holders
+    ]
 
 
 def without(

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from edge_ffcac.runtime.embedding.extractor import Extractor
-from edge_ffcac.runtime.learning.augment import HEARING_MARGIN_SECONDS, heard_nearby, hearings
+from edge_ffcac.runtime.learning.augment import HEARING_MARGIN_SECONDS, heard_nearby, hearings, in_context
 from edge_ffcac.runtime.learning.classifier import LeftOut
 from edge_ffcac.runtime.learning.outlook import Trials, highest
 from edge_ffcac.runtime.learning.patterns.chain import Chain, Placing
@@ -28,8 +27,7 @@ ALIKE_PARTS = 0.85  # the cosine from which two parts, such as two beeps, are on
 LEAST_USUAL = 0.65  # of a part's held-out score, or shots that hardly find each other would inflate strangers' scores
 LOW_QUANTILE = 0.25
 TOLERANCE_BASE, TOLERANCE_GAIN = 0.24, 4.0  # it grows with the square of how far the shots fall short of a perfect fit
-SEQUENCE_THRESHOLD = 0.38  # low, since a stranger must reach it with every part
-CALL_RATIO, CALL_THRESHOLDS = 0.8, (0.5, 0.72)  # of the low quantile of held-out near hearings
+CALL_THRESHOLD, SEQUENCE_THRESHOLD = 0.58, 0.38  # a stranger must reach the second with every part
 
 MOST_STRANGERS = 60  # placings in the background, the best fitting first
 OWN_SOUND_SCORE = 0.9  # a placing that scores as a held-out shot usually does is the class's own sound
@@ -87,13 +85,12 @@ def learn_pattern(
     # Where parts are alike, as beeps are, one may stand in for another. It is no stranger then.
     stand_ins = [row for each in aligned for row in _stand_ins(extractor, each, chain, rooms)]
     stand_ins = [row for row in stand_ins if not same_sound(row[None], own.reshape(-1, len(row)))[0]]
-    first, _ = _fit(chain, found, stand_ins, factor)
-    strangers, mistakes, left_out = _sort(first, joined(own), _search(extractor, chain, passages))
-
-    weakest = [
-        rows[sounds.argmin()] for _, rows in strangers + mistakes if _has_wrong_part(sounds := first.sounds(rows))
-    ]
-    pattern, held_out = _fit(chain, found, stand_ins + weakest, factor)
+    ignored = _search(extractor, chain, passages)
+    untaught, _ = _fit(chain, found, stand_ins, factor)
+    pattern = untaught
+    for _ in range(2):  # what looks like the class's own sound may not, once the plainer strangers have been learned
+        strangers, mistakes, left_out = _sort(pattern, joined(own), ignored)
+        pattern, held_out = _fit(chain, found, stand_ins + _wrong_parts(untaught, strangers + mistakes), factor)
     pattern = replace(pattern, rivals=_rivals(pattern, joined(own), strangers, mistakes))
     if pattern.rivals:
         for shot in {hearing.shot for hearing in found}:
@@ -125,7 +122,8 @@ def _rehearse(
     samples, parts = _cropped(shot, rate)
     start, end = HEARING_MARGIN_SECONDS + parts[-1]
     rehearsed = []
-    for sound, is_far in hearings(samples, rate, rooms):
+    among_others = in_context(samples, rate, rooms if shot.shot.is_cut_close else ())
+    for sound, is_far in [*hearings(samples, rate, rooms), *((each, False) for each in among_others)]:
         heard = Heard.of(sound, rate)
         # The room may hold a fainter sound of the same shape, which is not this shot.
         placings = [placing for placing in heard.place(chain) if start <= placing.cuts[-1].mean() <= end]
@@ -184,11 +182,14 @@ def _fit(
     usual = np.median(sounds[is_near], axis=0).clip(LEAST_USUAL)
     tolerance = TOLERANCE_BASE + (TOLERANCE_GAIN * (1 - float(np.median(fits[is_near])))) ** 2
     weights = ((whitened @ duals) / usual).T.astype(np.float32)
-    pattern = Pattern(chain, float(np.quantile(fits, LOW_QUANTILE)), tolerance, weights, threshold=SEQUENCE_THRESHOLD)
+    pattern = Pattern(
+        chain,
+        float(np.quantile(fits, LOW_QUANTILE)),
+        tolerance,
+        weights,
+        CALL_THRESHOLD if parts == 1 else SEQUENCE_THRESHOLD,
+    )
     products = np.array([pattern.shape(fit) for fit in fits]) * (sounds / usual).min(axis=1).clip(0)
-    if pattern.is_call:
-        low = np.quantile(products[is_near], LOW_QUANTILE)
-        pattern = replace(pattern, threshold=float(np.clip(CALL_RATIO * low, *CALL_THRESHOLDS)))
     return pattern, products
 
 
@@ -213,7 +214,11 @@ def _sort(
     strangers, mistakes, left_out = [], [], []
     for passage, each in found:
         score = pattern.score(*each)
-        is_same = score >= pattern.threshold and same_sound(joined(each.rows[None]), own)[0]
+        is_same = (
+            score >= pattern.threshold
+            and each.placing.fit >= pattern.usual_fit
+            and same_sound(joined(each.rows[None]), own)[0]
+        )
         is_as_good = score >= OWN_SOUND_SCORE and not passage.is_deliberate
         if passage.is_mistake:
             mistakes.append(each)
@@ -224,8 +229,10 @@ def _sort(
     return strangers, mistakes, tuple(left_out)
 
 
-def _has_wrong_part(sounds: NDArray[np.floating]) -> bool:
-    return len(sounds) == 1 or bool(sounds.min() < RIGHT_PART)
+def _wrong_parts(pattern: Pattern, found: Sequence[_Found]) -> list[Float32]:
+    """The weakest part of each, unless even that is right, as in a phrase that only comes at the wrong pace."""
+    scored = [(rows, pattern.sounds(rows)) for _, rows in found]
+    return [rows[sounds.argmin()] for rows, sounds in scored if pattern.is_call or sounds.min() < RIGHT_PART]
 
 
 def _rivals(pattern: Pattern, own: Float32, strangers: list[_Found], mistakes: list[_Found]) -> Rivals | None:
