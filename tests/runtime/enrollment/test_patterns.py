@@ -84,6 +84,11 @@ def test_brief_calls_are_counted_one_by_one_among_others(toy_home):
     assert [event.start for event in ends(toy_home, samples)] == pytest.approx(starts, abs=0.02)
 
 
+def test_one_unbroken_sound_is_no_sequence_however_alike_its_shots(toy_home):
+    toy_home.enroll({"dog": [in_room(2.1, (0.3, take("dog", number)), seed=number) for number in range(4)]})
+    assert toy_home.find_class("dog").match == "any part"
+
+
 def test_a_pattern_is_a_function_of_its_clips_and_goes_with_them(new_toy_home, alarm, same_state):
     with new_toy_home() as home:
         home.enroll({"dog": takes("dog", 3)}, [room(12)])

@@ -34,11 +34,12 @@ class Splitting:
     shortest_part: float
     pause: float  # that separates parts
     later_pause: float  # that separates them again, when they are short enough already
+    at_onsets: bool  # a long stretch with no pause may be cut too
 
 
 # A stop inside a word is as long as the pause between two words, but leaves only a consonant on its far side.
-INTO_WORDS = Splitting(shortest_part=0.17, pause=0.08, later_pause=0.2)
-INTO_BEEPS = Splitting(shortest_part=0.04, pause=0.03, later_pause=0.03)
+INTO_WORDS = Splitting(shortest_part=0.17, pause=0.08, later_pause=0.2, at_onsets=True)
+INTO_BEEPS = Splitting(shortest_part=0.04, pause=0.03, later_pause=0.03, at_onsets=False)
 
 
 def power_of(levels: Float32) -> Float32:
@@ -70,7 +71,7 @@ def split(levels: Float32, sound: Span, splitting: Splitting) -> list[Span]:
         inner = onsets[span.first + shortest : span.last - shortest]
         if pauses.max() >= (splitting.pause if is_long else rule.pause) * FRAMES_PER_SECOND:
             cut = int(loud[pauses.argmax()]) + 1
-        elif is_long and inner.max() >= LEAST_ONSET:
+        elif is_long and rule.at_onsets and inner.max() >= LEAST_ONSET:
             cut = span.first + shortest + int(inner.argmax())
         else:
             return [span]
