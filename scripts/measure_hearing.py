@@ -28,6 +28,7 @@ from edge_ffcac.runtime.learning.assess import assess
 from edge_ffcac.runtime.learning.augment import FAR_WINDOWS, MIXED_WINDOWS, ShotRows, class_rows, embed_room, embed_shot
 from edge_ffcac.runtime.learning.background import Background, RowBatches
 from edge_ffcac.runtime.learning.fit import add_shot, solve
+from edge_ffcac.runtime.learning.outlook import outlook
 from edge_ffcac.runtime.manifest import Manifest
 from edge_ffcac.runtime.types import Float32
 
@@ -121,8 +122,12 @@ def without_far_copies(shot: ShotRows) -> ShotRows:
     return dataclasses.replace(shot, weights=weights)
 
 
-def one_draw(embedded: Embedded, kind: str, rng: Generator) -> list[float]:
-    """Each condition's recall where 5% of strangers pass, then at the automatic thresholds, and what passes those."""
+class Draw(NamedTuple):
+    shares: list[float]  # each condition's recall where 5% of strangers pass, then at the automatic thresholds; others
+    outlooks: list[tuple[str, float]]  # what each class was told to expect, and the share of near events that it found
+
+
+def one_draw(embedded: Embedded, kind: str, rng: Generator) -> Draw:
     manifest, candidates = embedded.manifest, embedded.shots[kind]
     labels = rng.permutation(list(candidates))[: min(CLASSES, len(candidates) - 2)].tolist()
     classes = {}
@@ -135,7 +140,8 @@ def one_draw(embedded: Embedded, kind: str, rng: Generator) -> list[float]:
         for shot in own:
             add_shot(ridge, label, shot)
     solution = solve(manifest, ridge, classes, embedded.built_in)
-    thresholds = assess(manifest, solution, classes, range(SHOTS * len(labels)), background).assessment.thresholds
+    assessment, details = assess(manifest, solution, classes, range(SHOTS * len(labels)), background)
+    thresholds = assessment.thresholds
 
     classifier, found, strangers = solution.classifier(), [], []
     for events in embedded.events.values():
@@ -144,13 +150,22 @@ def one_draw(embedded: Embedded, kind: str, rng: Generator) -> list[float]:
         found.append(np.where(peaks.argmax(axis=1) == truth, peaks.max(axis=1), 0)[truth >= 0])
         strangers += peaks.max(axis=1)[truth < 0].tolist()
     lines = (np.quantile(strangers, 1 - STRANGERS_PASSED), 1)
-    return [*(np.mean(ratios >= line) for line in lines for ratios in found), np.mean(np.array(strangers) >= 1)]
+    shares = [*(np.mean(ratios >= line) for line in lines for ratios in found), np.mean(np.array(strangers) >= 1)]
+    near = np.array([event.label for event in embedded.events["near"] if event.label in labels])
+    outlooks = [
+        (outlook(own.trials, SHOTS, threshold, None).text.partition(",")[0], np.mean(found[0][near == label] >= 1))
+        for label, own, threshold in zip(labels, details, thresholds, strict=True)
+    ]
+    return Draw(shares, outlooks)
 
 
-def show(name: str, embedded: Embedded) -> None:
+def show(name: str, embedded: Embedded) -> list[tuple[str, float]]:
+    outlooks = []
     for kind in KINDS:
         draws = [one_draw(embedded, kind, np.random.default_rng(seed)) for seed in range(DRAWS)]
-        print(f"{name:24}{kind:8}", *(f"{share:6.1%}" for share in np.mean(draws, axis=0)), flush=True)
+        print(f"{name:24}{kind:8}", *(f"{share:6.1%}" for share in np.mean([each.shares for each in draws], 0)))
+        outlooks += [pair for each in draws for pair in each.outlooks]
+    return outlooks
 
 
 def main(options: argparse.Namespace) -> None:
@@ -162,7 +177,10 @@ def main(options: argparse.Namespace) -> None:
             options.cache.write_bytes(pickle.dumps(embedded))
     print(f"{'':32} 5% of strangers pass | automatic thresholds")
     print(f"{'':32}", *(f"{heading:>6}" for heading in (*DECIBELS, *DECIBELS, "others")))
-    show("as it is", embedded)
+    outlooks = show("as it is", embedded)
+    for text in sorted({text for text, _ in outlooks}):
+        found = np.array([share for said, share in outlooks if said == text])
+        print(f"  '{text}': {len(found)} classes, which find {found.mean():.0%}; {np.mean(found < 0.5):.1%} under half")
     if embedded.manifest.recipe.real_life:
         near_only = {
             kind: {label: list(map(without_far_copies, own)) for label, own in by_label.items()}

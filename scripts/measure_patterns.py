@@ -1,13 +1,14 @@
 """Phrases, rhythms, brief calls and look-alikes, through the Python API. docs/results.md has the table.
 
-    python scripts/measure_patterns.py DATA [--only phrases,rhythms,calls,lookalikes] [--split tuning] [--bundle FILE]
+    python scripts/measure_patterns.py DATA [--only phrases,rhythms,calls,lookalikes,cost] [--split tuning] [--bundle FILE]
 
 Every sound is heard 10 to 25 dB over a room. Choose on the tuning split only.
 """
 
 import argparse
 import tempfile
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -23,7 +24,13 @@ from edge_ffcac.runtime.types import Float32
 
 PAIRS, HEARD_EACH = 10, 12
 PAUSE_SECONDS = 3
+CLASS_COUNTS = (1, 8, 100)
 LEAST_OVERLAP = 0.3  # of their union, as in DCASE's few-shot task
+MARKED = [
+    ("finch.opus", "finch.txt", "syllable"),
+    ("spinetail.flac", "spinetail.txt", "SP"),
+    ("warbler.mp3", "warbler.Table.1.selections.txt", "GWWA"),
+]
 # The count of beeps, their length and the pause after each, in seconds.
 SMOKE, CARBON_MONOXIDE = (3, 0.5, 0.5), (4, 0.1, 0.1)
 OTHER_RHYTHMS = [(1, 0.5, 0), (2, 0.5, 0.5), (1, 2.5, 0), (6, 0.25, 0.25), (3, 0.2, 0.8), (3, 0.5, 1.2), (2, 0.1, 0.1)]
@@ -109,8 +116,8 @@ def phrases(bench: Bench) -> None:
 
 
 def beeps(count: int, length: float, pause: float, hertz: float, speed: float = 1) -> Float32:
-    time = np.arange(round(length / speed * RATE)) / RATE
-    beep = np.sin(2 * np.pi * hertz * time) * np.minimum(1, np.minimum(time, time[::-1]) / 0.005)
+    times = np.arange(round(length / speed * RATE)) / RATE
+    beep = np.sin(2 * np.pi * hertz * times) * np.minimum(1, np.minimum(times, times[::-1]) / 0.005)
     return np.tile(np.pad(beep, (0, round(pause / speed * RATE))), count).astype(np.float32)
 
 
@@ -150,9 +157,9 @@ def overlap_f1(events: Sequence[Event], truth: Sequence[tuple[float, float]]) ->
 
 def calls(bench: Bench) -> None:
     """Each kind of call alone, from its first five marks and the recording up to the fifth."""
-    for recording, wanted in (("finch.opus", "syllable"), ("spinetail.flac", "SP")):
+    for recording, table, wanted in MARKED:
         path = bench.data / "marked" / recording
-        samples, marks, scores = np.concatenate(list(stream_file(path, RATE))), read_marks(path.with_suffix(".txt")), []
+        samples, marks, scores = np.concatenate(list(stream_file(path, RATE))), read_marks(path.with_name(table)), []
         for label in sorted({mark.label for mark in marks if mark.label.startswith(wanted)}):
             spans = [(mark.start, mark.end) for mark in marks if mark.label == label]
             with bench.home() as home:
@@ -163,6 +170,31 @@ def calls(bench: Bench) -> None:
                 info = home.find_class(label)
             print(f"  {label}: F1 {scores[-1]:.2f}, {len(ends)} events for {len(spans) - SHOTS}; it {info.outlook}")
         print(f"{path.stem}: mean F1 {np.mean(scores):.3f}", flush=True)
+
+
+def cost(bench: Bench) -> None:
+    """Two minutes with a sound every 20 s, heard with more and more classes of each kind."""
+    rng = np.random.default_rng(0)
+    others = [sound_of(clip.path) for clip in bench.clips["sounds"][::200]]
+    idle = bench.in_room([np.pad(sound, (0, 15 * RATE)) for sound in others], rng)[0][: 120 * RATE]
+    kinds: dict[str, Callable[[float], Float32]] = {
+        "sequences": lambda hertz: bench.in_room([beeps(2, 0.3, 0.2, hertz)], rng)[0][RATE // 2 : 3 * RATE],
+        "calls": lambda hertz: beeps(1, 0.1, 0, hertz * rng.uniform(0.99, 1.01)),
+    }
+    for kind, shot in kinds.items():
+        with bench.home() as home:
+            home.enroll(background=[bench.room])
+            for count in CLASS_COUNTS:
+                pitches = np.geomspace(400, 6000, max(CLASS_COUNTS))[len(home.classes()) : count]
+                began = time.process_time()
+                home.enroll({f"{hertz:.0f} Hz": [shot(hertz) for _ in range(3)] for hertz in pitches})
+                enrolled = time.process_time()
+                list(home.listen(idle))
+                each, hourly = (
+                    (enrolled - began) / len(pitches),
+                    (time.process_time() - enrolled) * 3600 * RATE / len(idle),
+                )
+                print(f"{count:4} {kind}: {each:.1f} s to enroll each, {hourly:.0f} s of CPU an hour", flush=True)
 
 
 def lookalikes(bench: Bench) -> None:
@@ -200,7 +232,7 @@ def lookalikes(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (phrases, rhythms, calls, lookalikes)}
+    parts = {part.__name__: part for part in (phrases, rhythms, calls, lookalikes, cost)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", default=",".join(parts))
