@@ -96,7 +96,7 @@ def _kinds(survey: Survey, sounds: Sequence[FoundSound], comparer: Comparer) -> 
         members = clear[cluster.members]
         typical = members[_typical(vectors[members], lengths[members])]
         akin = np.flatnonzero(vectors @ cluster.mean >= AKIN_RATIO * comparer.least_alike)
-        kinds.append(_Kind([sounds[index] for index in typical], [sounds[index] for index in akin]))
+        kinds.append(_Kind([sounds[index] for index in typical.tolist()], [sounds[index] for index in akin.tolist()]))
     return sorted(kinds, key=lambda kind: (len(kind.sounds), kind.rise_db), reverse=True)
 
 

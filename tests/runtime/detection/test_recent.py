@@ -79,7 +79,7 @@ def test_a_near_miss_is_kept_apart_and_a_correction_makes_it_a_shot(toy_taught):
     toy_taught.tune_class("dog", threshold=1.1 * score)
     assert [event.label for event in toy_taught.listen(stream, live=True)] == ["rooster"] * 2
     (miss,) = toy_taught.events(missed=True)
-    assert (miss.label, miss.missed, miss.has_audio) == ("dog", True, True) and 5.5 < miss.start < miss.end < 8
+    assert (miss.label, miss.missed, miss.has_audio) == ("dog", True, True) and miss.start == pytest.approx(6, abs=0.3)
     assert [event.label for event in toy_taught.events()] == ["rooster"]
     toy_taught.correct(miss.id, "dog")
     assert toy_taught.find_class("dog").shots == 6 and toy_taught.events(missed=True)[0].corrected_label == "dog"
