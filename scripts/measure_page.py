@@ -40,8 +40,8 @@ CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-netwo
 # What each view must show before it counts as usable.
 VIEWS = {"live": "#latest li", "events": "#events li", "sounds": "#classes details", "settings": "#tuning:enabled"}
 NOTE_WHEN_SHOWN = """window.shownAt = new Promise((resolve) => {
-    const look = () => document.querySelector(%s) ? resolve(performance.now()) : requestAnimationFrame(look);
-    look();
+    const look = () => document.querySelector(%s) && requestAnimationFrame(() => resolve(performance.now()));
+    new MutationObserver(look).observe(document, { subtree: true, childList: true, attributes: true });
 })"""
 
 
