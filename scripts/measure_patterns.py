@@ -1,6 +1,6 @@
 """Phrases, rhythms, brief calls and look-alikes, through the Python API. docs/results.md has the table.
 
-    python scripts/measure_patterns.py DATA [--only phrases,rhythms,calls,lookalikes,cost] [--split tuning] [--bundle FILE]
+    python scripts/measure_patterns.py DATA [--only phrases,calls] [--split tuning] [--bundle FILE]
 
 Every sound is heard 10 to 25 dB over a room. Choose on the tuning split only.
 """

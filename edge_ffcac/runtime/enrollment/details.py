@@ -34,10 +34,13 @@ class PatternLearner:
     def mark_parts(self, shots: Sequence[Clip]) -> tuple[MarkedShot, ...]:
         """None, if the class is no pattern. A paper's recipe knows only windows."""
         stored = self._stored
-        if len(shots) < LEAST_SHOTS or not (stored.manifest.recipe.augment and stored.manifest.recipe.unit_length):
+        if not (shots and stored.manifest.recipe.augment and stored.manifest.recipe.unit_length):
             return ()
 
         def mark() -> tuple[MarkedShot, ...]:
+            stored.discard("pattern", _oldest(shots))  # it may hold the shape of a shot that has been removed
+            if len(shots) < LEAST_SHOTS:
+                return ()
             aligned = choose(stored.get_extractor(), read_shots(self._samples(shots[:MOST_SHOTS]), self._rate))
             return tuple(MarkedShot(each.number, each.parts) for each in aligned)
 

@@ -5,7 +5,7 @@ whatever the order in which they came.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from edge_ffcac.runtime.bundle import BACKGROUND, Bundle
 from edge_ffcac.runtime.embedding.extractor import Extractor
@@ -15,16 +15,21 @@ from edge_ffcac.runtime.enrollment.stored import StoredClips
 from edge_ffcac.runtime.known import KnownSounds
 from edge_ffcac.runtime.learning import lookalikes
 from edge_ffcac.runtime.learning.assess import Assessed, assess
-from edge_ffcac.runtime.learning.augment import class_rows
+from edge_ffcac.runtime.learning.augment import ShotRows, class_rows
+from edge_ffcac.runtime.learning.background import Background
 from edge_ffcac.runtime.learning.classifier import LeftOut
-from edge_ffcac.runtime.learning.fit import solve
+from edge_ffcac.runtime.learning.fit import Solution, solve
 from edge_ffcac.runtime.learning.known import known_scorer
+from edge_ffcac.runtime.learning.lookalikes import OwnSound, Survey
 from edge_ffcac.runtime.learning.patterns.learn import Learned
+from edge_ffcac.runtime.learning.rivals import Rivals
 from edge_ffcac.runtime.storage import derived
 from edge_ffcac.runtime.storage.state_db import Clip, State
-from edge_ffcac.runtime.types import Progress
+from edge_ffcac.runtime.types import Float32, Progress
 
 DENSE_STRETCHES = 16  # the look-alikes that are embedded at every offset, at about 60 windows each
+
+Shots = Sequence[Sequence[ShotRows]]  # each column's
 
 
 def rebuild(state: State, bundle: Bundle, get_extractor: Callable[[], Extractor], progress: Progress) -> list[Clip]:
@@ -43,6 +48,17 @@ def rebuild(state: State, bundle: Bundle, get_extractor: Callable[[], Extractor]
     return [clip for clip in stored.by_id.values() if clip not in embedded]
 
 
+@dataclass(frozen=True)
+class _Sorted:
+    """The solution once the look-alikes are sorted, and what was found among them."""
+
+    solution: Solution
+    unseen: Solution | None  # as if there were none
+    means: Float32  # each class's score for its shots
+    survey: Survey
+    own_sounds: list[OwnSound]
+
+
 def _learn(
     stored: StoredClips,
     bundle: Bundle,
@@ -53,11 +69,11 @@ def _learn(
 ) -> None:
     state, manifest, built_in = stored.state, bundle.manifest, bundle.array(BACKGROUND)
     classes = {key: class_rows([embedded.rows[clip] for clip in own], manifest.recipe) for key, own in members.items()}
-    shots, patterns, parts = list(classes.values()), PatternLearner(stored, built_in), {}
+    shots, patterns, marks = list(classes.values()), PatternLearner(stored, built_in), {}
     for column, (key, own) in enumerate(members.items()):
         progress("Solving", 0, 0)
         if key not in known and (marked := patterns.mark_parts(own)):  # a built-in sound stands for every make of it
-            parts[column] = marked
+            marks[column] = marked
 
     background = embedded.background(built_in)
     ridge = summed_ridge(state, bundle, embedded, background, members, classes)
@@ -66,46 +82,60 @@ def _learn(
         solution = replace(solution, known=known_scorer(KnownSounds.of(bundle), names, shots, built_in))
 
     progress("Solving", 0, 0)
+    found = _sort_lookalikes(solution, shots, embedded, background, list(marks))
+    rivals = _rivals(found, shots, embedded, progress)
+    shot_ids = [clip.id for own in members.values() for clip in own]
+    # A rival cannot be reported, so no threshold has to stay above it.
+    background = embedded.background(built_in, without={stretch.id for stretch in found.survey.suspects})
+    assessed = assess(manifest, found.solution, classes, shot_ids, background, rivals, found.unseen)
+    for column, stretch, windows in found.own_sounds:
+        places = (LeftOut(stretch, (window + 0.5) * manifest.hop_samples / manifest.sample_rate) for window in windows)
+        details = assessed.details[column]
+        assessed.details[column] = replace(details, left_out=(*details.left_out, *places))
+
+    for column, marked in marks.items():
+        progress("Learning patterns", column, len(members))
+        ignored = _like_pattern(found, column, embedded, is_call=len(marked[0].parts) == 1)
+        if learned := patterns.learn(list(members.values())[column], marked, ignored):
+            _adopt(assessed, column, learned)
+    derived.save_model(state, found.solution.classifier(), *assessed)
+
+
+def _sort_lookalikes(
+    solution: Solution, shots: Shots, embedded: Embedded, background: Background, patterns: Sequence[int]
+) -> _Sorted:
     means = lookalikes.own_means(solution.classifier(), shots)
-    survey = lookalikes.survey(solution.classifier(), means, embedded.stretches(), list(parts))
+    survey = lookalikes.survey(solution.classifier(), means, embedded.stretches(), patterns)
     unseen = lookalikes.without_lookalikes(solution, means, survey.suspects, background)
-    own_sounds = lookalikes.find_own_sounds(unseen.classifier(), shots, survey.suspects, list(parts)) if unseen else []
+    own_sounds = lookalikes.find_own_sounds(unseen.classifier(), shots, survey.suspects, patterns) if unseen else []
     left_out = {each.stretch for each in own_sounds}
     if rows := [stretch.rows for stretch in survey.suspects if stretch.id in left_out]:
         solution = lookalikes.without(solution, rows, background)
         means = lookalikes.own_means(solution.classifier(), shots)
+    return _Sorted(solution, unseen, means, survey, own_sounds)
 
-    suspects = [stretch for stretch in survey.suspects if stretch.id not in left_out]
+
+def _rivals(found: _Sorted, shots: Shots, embedded: Embedded, progress: Progress) -> list[Rivals | None]:
+    stored, left_out = embedded.stored, {each.stretch for each in found.own_sounds}
+    suspects = [stretch for stretch in found.survey.suspects if stretch.id not in left_out]
     # A neighbour that holds a class would come in with the context.
     apart = [each for each in suspects if left_out.isdisjoint(stored.places[each.id].neighbours)][:DENSE_STRETCHES]
     dense = {}
     for clip in [*(stored.by_id[each.id] for each in apart), *embedded.clips("wrong")]:
         progress("Learning look-alikes", 0, 0)
         dense[clip.id] = dense_rows(stored, clip)
-    mistakes = [dense[clip.id] for clip in embedded.clips("wrong")]
     of_room = [dense.get(stretch.id, stretch.rows) for stretch in suspects]
-    rivals = lookalikes.choose_rivals(
-        solution.classifier(), (unseen or solution).classifier(), means, shots, of_room, mistakes
-    )
+    mistakes = [dense[clip.id] for clip in embedded.clips("wrong")]
+    classifier, unseen = found.solution.classifier(), (found.unseen or found.solution).classifier()
+    return lookalikes.choose_rivals(classifier, unseen, found.means, shots, of_room, mistakes)
 
-    shot_ids = [clip.id for own in members.values() for clip in own]
-    # A rival cannot be reported, so no threshold has to stay above it.
-    background = embedded.background(built_in, {stretch.id for stretch in survey.suspects})
-    assessed = assess(manifest, solution, classes, shot_ids, background, rivals, unseen)
-    hop_seconds = manifest.hop_samples / manifest.sample_rate
-    for column, stretch, windows in own_sounds:
-        details = assessed.details[column]
-        places = tuple(LeftOut(stretch, (window + 0.5) * hop_seconds) for window in windows)
-        assessed.details[column] = replace(details, left_out=details.left_out + places)
 
-    for column, marked in parts.items():
-        progress("Learning patterns", column, len(members))
-        # A window says little of whether a brief call is in it, so the likeliest are searched whatever they score.
-        ignored = [stretch for stretch, is_suspect in survey.nearest[column] if is_suspect or len(marked[0].parts) == 1]
-        ignored += [clip.id for clip in embedded.clips("wrong")]
-        if learned := patterns.learn(list(members.values())[column], marked, ignored):
-            _adopt(assessed, column, learned)
-    derived.save_model(state, solution.classifier(), *assessed)
+def _like_pattern(found: _Sorted, column: int, embedded: Embedded, is_call: bool) -> list[int]:
+    """The ignored clips to search. A window says little of whether a brief call is in it, so those need no score."""
+    unseen, peaks = (found.unseen or found.solution).classifier(), dict(found.survey.nearest[column])
+    for clip in embedded.clips("wrong"):
+        peaks[clip.id] = float(unseen.scores(embedded.rows[clip].rows)[:, column].max() / found.means[column])
+    return [clip_id for clip_id, peak in peaks.items() if is_call or peak >= lookalikes.RIVAL_RATIO]
 
 
 def _adopt(assessed: Assessed, column: int, learned: Learned) -> None:

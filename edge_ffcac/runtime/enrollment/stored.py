@@ -91,6 +91,9 @@ class StoredClips:
             return value
         return stored[0]
 
+    def discard(self, name: str, clip: Clip) -> None:
+        self.state.drop(f"{name} {clip.id}")
+
     def _decode(self, clip_id: int) -> Float32 | None:
         recording = self.state.audio_if_whole(self.by_id[clip_id])
         return read_flac(recording.flac, self.manifest.sample_rate) if recording else None

@@ -45,9 +45,7 @@ class OwnSound(NamedTuple):
 @dataclass(frozen=True)
 class Survey:
     suspects: list[Stretch]  # those that resemble a class, the most alike first
-    nearest: dict[
-        int, list[tuple[int, bool]]
-    ]  # for each pattern's column: stretches' ids, and whether they are suspect
+    nearest: dict[int, list[tuple[int, float]]]  # by a pattern's column: stretches' ids, and peaks over its mean
 
 
 def own_means(classifier: Classifier, shots: Sequence[Sequence[ShotRows]]) -> Float32:
@@ -60,8 +58,11 @@ def own_means(classifier: Classifier, shots: Sequence[Sequence[ShotRows]]) -> Fl
 
 
 def survey(classifier: Classifier, means: Float32, stretches: Iterable[Stretch], patterns: Sequence[int]) -> Survey:
-    """One pass, in bounded memory. `patterns` has the columns of the classes that are not judged by windows."""
-    by_windows = np.setdiff1d(np.arange(len(means)), patterns)
+    """One pass, in bounded memory. `patterns` has the columns of the classes that are not judged by windows.
+
+    All sound has a high cosine, so there the thresholds stay above the room, and none of it is suspect.
+    """
+    by_windows = np.setdiff1d(np.arange(0 if classifier.cosine else len(means)), patterns)
     suspects: list[tuple[float, int, Stretch]] = []
     peaks = {}
     for order, stretch in enumerate(stretches):
@@ -73,8 +74,8 @@ def survey(classifier: Classifier, means: Float32, stretches: Iterable[Stretch],
                 add(suspects, (peak, order, stretch))
     nearest = {}
     for index, column in enumerate(patterns):
-        ranked = sorted(peaks, key=lambda stretch_id, index=index: -peaks[stretch_id][index])  # type: ignore[misc]
-        nearest[column] = [(each, peaks[each][index] >= RIVAL_RATIO) for each in ranked[:SEARCHED_STRETCHES]]
+        each = [(stretch_id, float(peak[index])) for stretch_id, peak in peaks.items()]
+        nearest[column] = heapq.nlargest(SEARCHED_STRETCHES, each, key=lambda pair: pair[1])
     return Survey([stretch for _, _, stretch in sorted(suspects, reverse=True)], nearest)
 
 

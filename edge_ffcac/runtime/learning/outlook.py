@@ -8,10 +8,8 @@ from edge_ffcac.runtime.types import Float32
 
 ENOUGH_SHOTS = 3  # with fewer, holding one out leaves too little to judge by
 KEPT_STRANGERS = 100  # scores: the highest of the built-in background
-# Shots are more like each other than later sounds are, so a trial counts only if it clears the threshold well.
-MARGIN = 1.1
-WELL_SHARE, SOME_SHARE = 0.75, 0.45
-COMMON_STRANGERS = 0.006  # of real sounds: a class that passes more is one of the sounds that any home is full of
+WELL_SHARE, SOME_SHARE = 0.75, 0.45  # of held-out hearings
+COMMON_STRANGERS = 0.004  # of real sounds: a class that passes more is one of the sounds that any home is full of
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ def outlook(trials: Trials | None, shots: int, threshold: float, known: str | No
         return Outlook(None, None, "was learned by an earlier version, and is judged at the next change.")
     if shots < ENOUGH_SHOTS:
         return Outlook(None, None, f"has too few shots to judge ({shots}). Five work much better.")
-    near, far = (_share(scores, MARGIN * threshold) for scores in (trials.near, trials.far))
+    near, far = (_share(scores, threshold) for scores in (trials.near, trials.far))
     if (trials.strangers >= threshold).sum() >= max(1, COMMON_STRANGERS * trials.stranger_count) and not known:
         text = "is like many everyday sounds, so expect false events. Check that the shots hold the sound you mean."
     elif near is None or near < SOME_SHARE:
