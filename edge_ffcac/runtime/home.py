@@ -293,8 +293,9 @@ class Home:
         return edit(self._reader, lambda making: classes.rename(making, old, new))
 
     def shots(self, label: str) -> list[ShotInfo]:
+        model = self.snapshot().model
         with open_state(self.state_path) as state:
-            return list_shots(state, state.find_class(label))
+            return list_shots(state, state.find_class(label), model)
 
     def shot_audio(self, shot_id: int) -> bytes:
         """As a WAV file."""

@@ -128,7 +128,7 @@ class Cascade:
                 return WindowScores(scores, 0.0, is_fresh=True)
         embedding = np.hstack([first, *(self._embed(block, samples) for block in range(1, len(self._caches)))])
         scores = model.classifier.scores(embedding)[0]
-        for column in np.flatnonzero(scores >= RELEASE_RATIO * self._thresholds):
+        for column in np.flatnonzero(scores >= RELEASE_RATIO * self._thresholds).tolist():
             if (rivals := model.details[column].rivals) and self._is_beaten(rivals, column, embedding):
                 scores[column] = 0
         return WindowScores(scores, float((scores / self._thresholds).max()), embedding[0], is_fresh=True)

@@ -207,10 +207,10 @@ def load_model(state: State) -> Model | None:
     )
 
 
-def list_shots(state: State, key: str) -> list[ShotInfo]:
+def list_shots(state: State, key: str, model: Model | None) -> list[ShotInfo]:
     """In the order of enrolling."""
     scores = {}
-    if model := load_model(state):
+    if model:
         pairs = zip(model.assessment.shot_ids.tolist(), model.assessment.held_out_scores.tolist(), strict=True)
         scores = {shot_id: score for shot_id, score in pairs if not math.isnan(score)}
     label = state.labels()[key]
