@@ -104,6 +104,7 @@ def time_views(link: Link, repeats: int) -> None:
             with closing(browser.new_page(viewport={"width": 390, "height": 800})) as page:
                 page.add_init_script(f"localStorage.setItem('edge-ffcac token', '{link.token}')")
                 page.add_init_script(NOTE_WHEN_SHOWN % json.dumps(VIEWS[view]))
+                time.sleep(1)  # the browser is still closing the last page, and starting this one's process
                 page.goto(f"{link.address}#{view}")
                 return page.evaluate("window.shownAt")
 

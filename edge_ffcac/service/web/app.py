@@ -20,6 +20,7 @@ from edge_ffcac.service.web.routes.recent import recent_routes
 from edge_ffcac.service.web.tasks import Tasks
 
 STATIC = Path(__file__).parent / "static"
+CONTENT_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 JSON_BYTES = 64 * 1024
 
 
@@ -58,7 +59,7 @@ class Api:
             *Uploading(service.home, turn).routes(),
             *backup_routes(service.home, turn),
             *self.tasks.routes(),
-            *(web.get(f"/{path.name}".replace("/index.html", "/"), _file(path)) for path in STATIC.iterdir()),
+            *_page_routes(),
         ]
 
     def app(self, token: str | None) -> web.Application:
@@ -69,8 +70,16 @@ class Api:
         return app
 
 
+def _page_routes() -> list[web.RouteDef]:
+    files = (path for path in STATIC.iterdir() if path.suffix in CONTENT_TYPES)
+    return [web.get(f"/{path.name}".replace("/index.html", "/"), _file(path)) for path in files]
+
+
 def _file(path: Path) -> Handler:
+    """From memory, which is quicker than the disk for files this small, and keeps the page whole during an upgrade."""
+    body, content_type = path.read_bytes(), CONTENT_TYPES[path.suffix]
+
     async def handle(request: web.Request) -> web.StreamResponse:
-        return web.FileResponse(path)
+        return web.Response(body=body, content_type=content_type, charset="utf-8")
 
     return handle

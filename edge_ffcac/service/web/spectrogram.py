@@ -59,7 +59,9 @@ def still_picture(blocks: Iterable[Float32], length: int, columns: int = STRIP_C
 def _magnitudes(frames: Float32, bands: int) -> Float32:
     """(frames, FRAME_SAMPLES) to (frames, bands)."""
     taper = np.hanning(FRAME_SAMPLES).astype(np.float32)
-    magnitudes = np.abs(np.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * taper)) / taper.sum()
+    # With the default norm, NumPy takes several times as long over float32.
+    spectra = np.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * (taper / taper.mean()), norm="forward")
+    magnitudes = np.abs(spectra)
     # One bin a band at the bottom, and wider bands above, roughly as the ear has them.
     steps = np.arange(bands)
     edges = 1 + steps + ((FRAME_SAMPLES // 2 - bands - 4) * (steps / (bands - 1)) ** 3).astype(int)

@@ -1,6 +1,7 @@
 """The routes for the history of events and near misses, and for correcting them."""
 
 import csv
+import functools
 import io
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
@@ -19,6 +20,8 @@ from edge_ffcac.service.web.request import LARGEST_ID, MOST_ROWS, Call, as_downl
 from edge_ffcac.service.web.spectrogram import thumbnail
 
 COLUMNS = ("id", "began", "label", "seconds", "score", "source", "correction", "corrected_label")
+
+_as_text = functools.lru_cache(1024)(guard)  # thousands of rows share a few labels
 
 
 @dataclass(frozen=True)
@@ -85,5 +88,5 @@ def _row(event: StoredEvent, zone: tzinfo | None) -> tuple[object, ...]:
     """The time is local and has no offset, since only then does a spreadsheet take it for a time."""
     began = from_stamp(event.began).astimezone(zone).replace(tzinfo=None, microsecond=0)
     seconds = None if event.end is None else round(event.end - event.start, 2)
-    label, source, corrected = (guard(text) for text in (event.label, event.source, event.corrected_label or ""))
+    label, source, corrected = map(_as_text, (event.label, event.source, event.corrected_label or ""))
     return event.id, began, label, seconds, round(event.score, 3), source, event.correction, corrected
