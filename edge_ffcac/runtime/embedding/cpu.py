@@ -29,7 +29,7 @@ def open_session(graph: bytes, optimise: bool = True) -> Any:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4  # failures are raised, and need not also be printed
     if _sums_saturate():
-        options.add_session_config_entry("session.x64quantprecision", "1")  # exact kernels, at about half the speed
+        options.add_session_config_entry("session.x64quantprecision", "1")  # exact kernels, which are slower
     # A graph can name files to read weights from. Ours never do, and no file lies below this path.
     options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
     if not optimise:
