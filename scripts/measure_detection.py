@@ -4,6 +4,7 @@
 
 plain        every class and the room, with windows skipped and with every window computed
 alone        each class as the only one
+known        each class as the built-in sound of its label, with no shot and then with its shots
 no-room      no background enrolled
 corrections  the false events of each first half are corrected, and the second half is heard before and after
 day          the stream is heard live, over and over, for --hours, so that the room is learned around the classes
@@ -67,6 +68,17 @@ def corrections(home: Home, scene: Scene) -> Results:
     home.tune(learn_room=True)
 
 
+def known(bundle: Path, scene: Scene) -> Results:
+    with tempfile.TemporaryDirectory() as folder, Home(folder) as home:
+        home.install(bundle)
+        home.enroll(background=[scene.room] if scene.room else [])
+        for label in scene.shots:
+            home.enroll_known(label)
+        yield "built in", detect(home, scene)[0]
+        home.enroll(scene.shots)
+        yield "built in, with shots", detect(home, scene)[0]
+
+
 def day(home: Home, scene: Scene, hours: float) -> Results:
     stream, listener = read(scene.stream), Listener(home, live=True)
     for _ in range(round(hours * 3600 * RATE / len(stream))):
@@ -103,6 +115,8 @@ def measure(bundle: Path, scene: Scene, parts: list[str], hours: float) -> Resul
         with enrolled(scene, bundle) as home:
             for part in chosen:
                 yield from part(home, scene)
+    if "known" in parts:
+        yield from known(bundle, scene)
     variants = {"no room": dataclasses.replace(scene, room=None)} if "no-room" in parts else {}
     for label, shots in scene.shots.items() if "alone" in parts else ():
         truth = [span for span in scene.truth if span.label == label]

@@ -13,7 +13,7 @@ from edge_ffcac.runtime.audio.acoustics import log_uniform, microphone_response,
 from edge_ffcac.runtime.types import Float32
 
 # How often each thing happens to a window.
-ECHO, MEASURED_ECHO = 0.6, 0.65
+MEASURED_ECHO = 0.65  # of the echoes
 SECOND_NOISE = 0.35
 AUTOMATIC_GAIN, CODEC, CLIPPING = 0.08, 0.03, 0.03
 NOISES = {
@@ -37,14 +37,14 @@ HERTZ = np.fft.rfftfreq(16_384, 1 / RATE).astype(np.float32)
 class Conditions:
     """Rooms and noises are made once, from `rng`, since making one costs more than using it."""
 
-    def __init__(self, corpus: Corpus, count: int, rng: Generator) -> None:
+    def __init__(self, corpus: Corpus, count: int, echo_share: float, rng: Generator) -> None:
         self._echoes = [_from_direct_sound(echo.samples) for echo in corpus.by_kind["echoes"]]
         # Only a recording that is longer than a window can lie behind all of it.
         self._backdrops = {
             kind: [recording.stored for recording in recordings if len(recording.stored) > 2 * WINDOW]
             for kind, recordings in corpus.by_kind.items()
         }
-        self._paths = [self._path(rng) for _ in range(count)]
+        self._paths = [self._path(echo_share, rng) for _ in range(count)]
         self._noises = [self._one_noise(rng).astype(np.float16) for _ in range(NOISES_FOR_EACH_ROOM * count)]
 
     def hear(self, excerpt: Excerpt, speed_change: float, clean_share: float, rng: Generator) -> Float32:
@@ -76,9 +76,9 @@ class Conditions:
         first, second = (self._noises[index].astype(np.float32) for index in rng.integers(len(self._noises), size=2))
         return _unit_level(first + second * rng.uniform(0.2, 1)) if rng.random() < SECOND_NOISE else first
 
-    def _path(self, rng: Generator) -> np.ndarray:
+    def _path(self, echo_share: float, rng: Generator) -> np.ndarray:
         """The frequency response from a sound to the samples."""
-        if rng.random() > ECHO:
+        if rng.random() > echo_share:
             response = np.ones(1, np.float32)
         elif self._echoes and rng.random() < MEASURED_ECHO:
             response = self._echoes[rng.integers(len(self._echoes))]

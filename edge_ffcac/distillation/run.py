@@ -15,16 +15,20 @@ from edge_ffcac.distillation.corpus import RATE, Corpus, read_corpus
 from edge_ffcac.distillation.excerpts import WINDOW, Excerpts
 from edge_ffcac.distillation.settings import DistilSettings
 from edge_ffcac.distillation.student import Student
+from edge_ffcac.models import sound_net
 from edge_ffcac.models.backbone import backbone_class
 from edge_ffcac.models.complexity import complexity
 from edge_ffcac.models.network import Block, Network, choose_hop
+from edge_ffcac.runtime.bundle import BACKGROUND, KNOWN
 from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.frontend import spectrograms
+from edge_ffcac.runtime.known import NAMES_NOTE, logit_coordinates
 from edge_ffcac.runtime.manifest import Recipe
 from edge_ffcac.runtime.types import Float32, Progress, no_progress
 from edge_ffcac.training import checkpoint
 
 NOTE = "distillation"
-FROZEN_LAYERS, FROZEN_GROUPS = 9, 2  # YAMNet's first layers tell voices apart by the very detail that a room changes
+FROZEN_LAYERS, FROZEN_GROUPS = 5, 2  # YAMNet's first layers tell voices apart by the very detail that a room changes
 # What a device hears all day that is none of its classes.
 BACKGROUND_KINDS = {
     "effects": 0.36,
@@ -37,7 +41,7 @@ BACKGROUND_KINDS = {
     "ambience": 0.03,
     "synthesised": 0.02,
 }
-BACKGROUND_CLEAN_SHARE = 0.2
+BACKGROUND_CLEAN_SHARE, BACKGROUND_ECHO_SHARE = 0.2, 0.6
 BACKGROUND_BATCH = 32
 BACKGROUND_STEP = 2**-9  # a twentieth of a usual value: as good as exact, and a wheel compresses it to half
 
@@ -61,35 +65,39 @@ def distil(
         log.info("%s is already trained.", run)
         return finished
     teachers = {name: backbone_class(name).pretrained(weights, WINDOW).eval() for name in ("sound-net", "word-net")}
+    names = sound_net.class_names(weights)
     halves = (("sound-net", _freeze_first_layers, settings.sounds), ("word-net", _halve_frame_rate, settings.words))
     blocks, history = [], {}
     for name, prepare, own_settings in halves:
         student = Student(name, teachers[name], prepare, corpus, own_settings, settings.seed, progress)
         student.train(_unfinished(run, name), plan, save_seconds)
-        blocks.append(student.block)
+        blocks.append(student.finished())
         history[name] = student.history
     record = plan | {"minutes": corpus.minutes(), "history": history}
-    _finish(run, blocks, corpus, settings, record, progress)
+    _finish(run, blocks, corpus, settings, {NOTE: record, NAMES_NOTE: names}, progress)
     for name in teachers:
         _unfinished(run, name).unlink(missing_ok=True)
     return record
 
 
 def _finish(
-    run: Path, blocks: list[Block], corpus: Corpus, settings: DistilSettings, record: dict[str, Any], progress: Progress
+    run: Path, blocks: list[Block], corpus: Corpus, settings: DistilSettings, notes: dict[str, Any], progress: Progress
 ) -> None:
     """Write the run. Its weights are stored in half precision, so they are rounded before anything is embedded."""
     rounded = tuple(block.cpu().half().float().eval() for block in blocks)
     network = Network(rounded, RATE, WINDOW, choose_hop(rounded, RATE, WINDOW), Recipe(real_life=True))
     origins = {block.spec.name: block.backbone.origin for block in rounded}
-    network = dataclasses.replace(network, notes={"weights": origins, "complexity": complexity(network), NOTE: record})
-    checkpoint.write_background(run, _background(network, corpus, settings, progress))
+    network = dataclasses.replace(network, notes={"weights": origins, "complexity": complexity(network)} | notes)
+    checkpoint.write_arrays(run, _device_arrays(network, corpus, settings, progress))
     checkpoint.save_checkpoint(run, network, torch.float16)
 
 
 def _freeze_first_layers(block: Block) -> None:
     block.get_submodule("backbone.layers")[:FROZEN_LAYERS].requires_grad_(False)  # type: ignore[index]
     block.head[:FROZEN_GROUPS].requires_grad_(False)  # type: ignore[index]
+    # The logits' group goes on meaning what it did, so that the built-in sounds can be read from it.
+    block.get_submodule("backbone.classes").requires_grad_(False)
+    block.head[-1].requires_grad_(False)  # type: ignore[index]
     block.to(memory_format=torch.channels_last)  # type: ignore[call-overload]  # much faster on a CPU
 
 
@@ -97,17 +105,27 @@ def _halve_frame_rate(block: Block) -> None:
     block.backbone.config["joined"] = 2
 
 
-def _background(network: Network, corpus: Corpus, settings: DistilSettings, progress: Progress) -> Float32:
-    """Embeddings of real sound, heard as a device hears it."""
+def _device_arrays(
+    network: Network, corpus: Corpus, settings: DistilSettings, progress: Progress
+) -> dict[str, Float32]:
+    """Embeddings of real sound, heard as a device hears it, and the map from them back to its logits."""
     count, rng = settings.background_windows, seeded(settings.seed, Stream.BACKGROUND)
-    excerpts, conditions = Excerpts(corpus, BACKGROUND_KINDS), Conditions(corpus, 1 + count // 10, rng)
-    extractor, rows = network.extractor(), []
+    excerpts = Excerpts(corpus, BACKGROUND_KINDS)
+    conditions = Conditions(corpus, 1 + count // 10, BACKGROUND_ECHO_SHARE, rng)
+    extractor, first, batches, logits = network.extractor(), network.blocks[0], [], []
     for start in range(0, count, BACKGROUND_BATCH):
         progress("Embedding the built-in background", start, count)
         batch = [excerpts.draw(rng) for _ in range(min(BACKGROUND_BATCH, count - start))]
-        windows = [conditions.hear(excerpt, 1, BACKGROUND_CLEAN_SHARE, rng) for excerpt in batch]
-        rows.append(extractor.embed(np.stack(windows)))
-    return (np.round(np.concatenate(rows) / BACKGROUND_STEP) * BACKGROUND_STEP).astype(np.float32)
+        windows = np.stack([conditions.hear(excerpt, 1, BACKGROUND_CLEAN_SHARE, rng) for excerpt in batch])
+        batches.append(extractor.embed(windows))
+        with torch.inference_mode():
+            logits.append(first.backbone.summarise(torch.from_numpy(spectrograms(first.spec.views, windows)))[-1])
+    rows, width = np.concatenate(batches), first.spec.width
+    coordinates = logit_coordinates(rows[:, width - first.spec.groups[-1].width : width])
+    return {
+        BACKGROUND: (np.round(rows / BACKGROUND_STEP) * BACKGROUND_STEP).astype(np.float32),
+        KNOWN: np.linalg.lstsq(coordinates, torch.cat(logits).numpy(), rcond=None)[0],
+    }
 
 
 def _unfinished(run: Path, name: str) -> Path:

@@ -22,7 +22,9 @@ class StudentSettings:
     learning_rate: Share  # for each tensor, as a share of its root mean square
     speed_change: Annotated[float, within(1, 1.3)]  # the student hears a sound up to this much faster or slower
     clean_share: Share  # of the windows that it hears as they are; without enough, close sound gets worse
+    echo_share: Share  # of the others, that come through a room
     label_share: Share  # how far a labelled clip's target moves towards its label's mean
+    kept_share: Share  # of the way from the teacher's weights to the trained ones; less keeps more of what it knew
     kinds: dict[str, Share]  # how often each kind of excerpt is drawn
 
 

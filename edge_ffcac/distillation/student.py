@@ -20,7 +20,8 @@ from edge_ffcac.distillation.settings import StudentSettings
 from edge_ffcac.distillation.targets import distillation_loss, embed, normalise, share_within_labels
 from edge_ffcac.models.backbone import Backbone
 from edge_ffcac.models.network import Block
-from edge_ffcac.runtime.types import Progress, no_progress
+from edge_ffcac.models.sound_net import SoundNet
+from edge_ffcac.runtime.types import Float32, Progress, no_progress
 from edge_ffcac.training.checkpoint import read_tensors, write_tensors
 
 CALIBRATION_EXCERPTS = 4000  # a dozen for each axis of the widest group
@@ -31,6 +32,7 @@ RIVAL_TARGETS = 4096  # that each step's windows are ranked against
 WARM_UP, COOL_DOWN = 0.02, 0.5  # shares of the steps, over which the learning rate rises and falls in straight lines
 LEAST_SCALE = 0.01  # of a tensor's learning rate, for those that start at or near zero
 REPORTS = 20
+YARDSTICK = 0.35  # of its group's usual length: enough to be read through INT8, and an eighth of the group's energy
 
 log = logging.getLogger(__name__)
 
@@ -52,9 +54,11 @@ class Student:
         self._seed, self._progress = seed, progress
         self._excerpts = Excerpts(corpus, settings.kinds)
         rooms = min(1 + settings.steps * settings.batch_size // WINDOWS_FOR_EACH_ROOM, MOST_ROOMS)
-        self._conditions = Conditions(corpus, rooms, seeded(seed, Stream.CONDITIONS))
+        self._conditions = Conditions(corpus, rooms, settings.echo_share, seeded(seed, Stream.CONDITIONS))
         windows = [self._excerpt(number).window for number in range(min(CALIBRATION_EXCERPTS, settings.excerpts))]
         self._teacher, outputs = calibrate_block(name, teacher, np.stack(windows), progress)
+        if isinstance(teacher, SoundNet):
+            _add_yardstick(self._teacher, outputs)
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self._teacher.to(self._device)
         self._targets = normalise(torch.from_numpy(outputs).to(self._device), self._teacher.spec.groups)
@@ -78,6 +82,14 @@ class Student:
             if time.monotonic() - saved_at >= save_seconds or self.step == self.settings.steps:
                 self._save(file, plan)
                 saved_at = time.monotonic()
+
+    @torch.no_grad()
+    def finished(self) -> Block:
+        """Part of the way back to the teacher, which knows kinds of sound that the training audio lacks."""
+        block = copy.deepcopy(self.block)
+        for trained, first in zip(block.parameters(), self._teacher.parameters(), strict=True):
+            trained.lerp_(first, 1 - self.settings.kept_share)
+        return block
 
     def _excerpt(self, number: int) -> Excerpt:
         return self._excerpts.draw(seeded(self._seed, Stream.EXCERPT, number))
@@ -143,6 +155,15 @@ class Student:
             _, index, name = key.split(".")
             state["state"].setdefault(int(index), {})[name] = value
         self._optimiser.load_state_dict(state)
+
+
+@torch.no_grad()
+def _add_yardstick(block: Block, outputs: Float32) -> None:
+    """Make the last value a constant. Normalising then loses nothing of the last group, which has the logits."""
+    constant = YARDSTICK * np.linalg.norm(outputs[:, -block.spec.groups[-1].width :], axis=1).mean()
+    projection = list(block.head.children())[-1]
+    projection.get_parameter("weight")[-1] = 0
+    projection.get_parameter("bias")[-1] = outputs[:, -1] = float(constant)
 
 
 def _optimiser(block: Block, learning_rate: float) -> torch.optim.Adam:

@@ -15,7 +15,7 @@ from edge_ffcac.export.graph.trace import trace
 from edge_ffcac.export.report import ExportReport, GraphReport
 from edge_ffcac.export.variants import Variant, Variants
 from edge_ffcac.models.network import Network
-from edge_ffcac.runtime.bundle import BACKGROUND, REFERENCE_EMBEDDINGS, REFERENCE_WINDOWS, write_bundle
+from edge_ffcac.runtime.bundle import BACKGROUND, KNOWN, REFERENCE_EMBEDDINGS, REFERENCE_WINDOWS, write_bundle
 from edge_ffcac.runtime.default import DEFAULT_RUN
 from edge_ffcac.runtime.embedding.backend import GPU_GRAPHS, PRECISIONS
 from edge_ffcac.runtime.embedding.extractor import Extractor
@@ -23,7 +23,7 @@ from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.frontend import spectrograms
 from edge_ffcac.runtime.manifest import Manifest, backbone_names
 from edge_ffcac.runtime.types import Float32, Progress, no_progress
-from edge_ffcac.training.checkpoint import background_count, load_checkpoint, read_background
+from edge_ffcac.training.checkpoint import background_count, load_checkpoint, read_array
 
 # The kinds of graph that each precision puts in a bundle.
 KINDS = {"fp32": ("fp32",), "fp16": ("fp16", "cpu"), "int8": ("int8", "fp16", "cpu"), "cpu": ("cpu",)}
@@ -65,13 +65,13 @@ def export_bundle(
     if backbone or window:
         raise FfcacError("A checkpoint keeps the backbone and window that it trained with. Leave out those options.")
     network = load_checkpoint(run := checkpoint or DEFAULT_RUN)
-    background = read_background(run)
+    background, known = read_array(run, BACKGROUND), read_array(run, KNOWN)
     count = count or (background_count(network) if background is None or calibration else RANGE_WINDOWS)
     windows = calibration_windows(count, network.window_samples, network.sample_rate, calibration, progress)
     embeddings = _embed(network.extractor(), windows, progress)
     if background is not None and calibration:
         background = np.concatenate([background, embeddings])
-    return export_network(out, network, windows, embeddings, precision, range_method, progress, background)
+    return export_network(out, network, windows, embeddings, precision, range_method, progress, background, known)
 
 
 def export_network(
@@ -83,10 +83,12 @@ def export_network(
     range_method: str = DEFAULT_RANGE_METHOD,
     progress: Progress = no_progress,
     background: Float32 | None = None,
+    known: Float32 | None = None,
 ) -> ExportReport:
     """Trace, quantise, check and write.
 
     `embeddings` are torch's, of the calibration `windows`. They are the built-in background if no other is given.
+    `known` reads the built-in sounds from an embedding.
     """
     progress("Tracing the network", 0, 0)
     graphs = [trace(block, network.window_samples) for block in network.blocks]
@@ -113,6 +115,8 @@ def export_network(
         REFERENCE_EMBEDDINGS: embeddings[-REFERENCES:],
         BACKGROUND: (embeddings if background is None else background).astype(np.float16),
     }
+    if known is not None:
+        arrays[KNOWN] = known.astype(np.float16)
     write_bundle(out, manifest, models, arrays)
     return ExportReport(manifest, macs, reports)
 

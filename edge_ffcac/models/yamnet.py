@@ -19,7 +19,7 @@ from edge_ffcac.runtime.frontend import View
 from edge_ffcac.runtime.manifest import Group
 from edge_ffcac.runtime.types import Float32
 
-REPOSITORY = "litert-community/MediaPipe-AudioClassifier-YAMNet"
+REPOSITORY, FILE = "litert-community/MediaPipe-AudioClassifier-YAMNet", "yamnet.tflite"
 
 # Channels and stride of each depthwise and pointwise pair that follows the first convolution.
 SEPARABLE = [(64, 1), (128, 2), (128, 1), (256, 2), (256, 1), (512, 2), *[(512, 1)] * 5, (1024, 2), (1024, 1)]
@@ -59,7 +59,7 @@ class Yamnet(Backbone):
     @classmethod
     def pretrained(cls, weights: Path | None, window_samples: int) -> Backbone:
         model = cls()
-        path, model.origin = find_file(weights, "yamnet.tflite", REPOSITORY)
+        path, model.origin = find_file(weights, FILE, REPOSITORY)
         try:
             state = _read_layers(path)
             model.load_state_dict({name: state[name] for name in model.state_dict()})

@@ -19,7 +19,6 @@ from edge_ffcac.data.record import NOTE, TrainingRecord
 from edge_ffcac.models.backbone import backbone_class
 from edge_ffcac.models.heads import Fusion, LastTap
 from edge_ffcac.models.network import Block, Network, PooledBlock
-from edge_ffcac.runtime import bundle
 from edge_ffcac.runtime.bundle import Bundle
 from edge_ffcac.runtime.default import DEFAULT_BUNDLE, DEFAULT_RUN
 from edge_ffcac.runtime.errors import FfcacError
@@ -31,7 +30,6 @@ from edge_ffcac.training.settings import TrainSettings
 FORMAT_VERSION = 1
 RECORD = "run.json"  # written last, so a run that has it is finished
 WEIGHTS = "model.safetensors"
-BACKGROUND = "background.npy"  # embeddings of real sound, which distillation leaves
 UNFINISHED = "resume.safetensors"
 BACKGROUND_MACS = 1e12  # in all, so that a costly extractor still exports in minutes
 LEAST_BACKGROUND = 96  # windows
@@ -109,16 +107,18 @@ def read_notes(run: Path) -> dict[str, Any]:
     return _read_run(run).notes
 
 
-def write_background(run: Path, rows: Float32) -> None:
-    with replace_durably(run / BACKGROUND) as draft, draft.open("wb") as file:
-        np.save(file, rows.astype(np.float16))
+def write_arrays(run: Path, arrays: Mapping[str, Float32]) -> None:
+    for name, array in arrays.items():
+        with replace_durably(run / f"{name}.npy") as draft, draft.open("wb") as file:
+            np.save(file, array.astype(np.float16))
 
 
-def read_background(run: Path) -> Float32 | None:
+def read_array(run: Path, name: str) -> Float32 | None:
+    """One that distillation leaves for the bundle, under the bundle's name for it."""
     if run == DEFAULT_RUN:  # the package holds them once, in its bundle
-        return Bundle(DEFAULT_BUNDLE).array(bundle.BACKGROUND)
+        return Bundle(DEFAULT_BUNDLE).array(name)
     with _undamaged(run):
-        return np.load(run / BACKGROUND).astype(np.float32) if (run / BACKGROUND).exists() else None
+        return np.load(path).astype(np.float32) if (path := run / f"{name}.npy").exists() else None
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], numbers: Mapping[str, Any]) -> None:

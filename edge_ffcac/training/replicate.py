@@ -15,10 +15,11 @@ from edge_ffcac.data.seeds import Stream, seeded
 from edge_ffcac.evaluation.embeddings import Embeddings
 from edge_ffcac.evaluation.protocol import Protocol, evaluate
 from edge_ffcac.evaluation.report import Draw, Report
+from edge_ffcac.runtime.bundle import BACKGROUND
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.host.files import replace_durably
 from edge_ffcac.runtime.types import Progress, no_progress
-from edge_ffcac.training.checkpoint import WEIGHTS, background_count, load_checkpoint, read_background
+from edge_ffcac.training.checkpoint import WEIGHTS, background_count, load_checkpoint, read_array
 from edge_ffcac.training.run import train
 from edge_ffcac.training.settings import EvaluateSettings, TrainSettings
 
@@ -34,7 +35,7 @@ def checkpoint_embeddings(run: Path, protocol: Protocol, progress: Progress = no
         for block in network.blocks:
             block.cuda()
     extractor = network.extractor()
-    if (background := read_background(run)) is not None:
+    if (background := read_array(run, BACKGROUND)) is not None:
         return Embeddings(extractor, background)
     windows = np.empty((0, network.window_samples), np.float32)
     if network.recipe.background and "device" in protocol.classifiers:

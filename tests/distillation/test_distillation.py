@@ -22,7 +22,7 @@ from edge_ffcac.runtime.default import DEFAULT_RUN
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.frontend import spectrograms
 from edge_ffcac.runtime.manifest import Group
-from edge_ffcac.training.checkpoint import load_checkpoint, read_background, read_notes
+from edge_ffcac.training.checkpoint import load_checkpoint, read_array, read_notes
 from support import sounds
 
 STUDENT = StudentSettings(
@@ -32,7 +32,9 @@ STUDENT = StudentSettings(
     learning_rate=0.003,
     speed_change=1.1,
     clean_share=0.2,
+    echo_share=0.6,
     label_share=1.0,
+    kept_share=0.5,
     kinds={"effects": 0.5, "words": 0.5},
 )
 SETTINGS = DistilSettings(sounds=STUDENT, words=STUDENT, background_windows=64)
@@ -64,7 +66,7 @@ def corpus(audio):
 
 @pytest.fixture(scope="module")
 def conditions(corpus):
-    return Conditions(corpus, 30, np.random.default_rng(0))
+    return Conditions(corpus, 30, 0.6, np.random.default_rng(0))
 
 
 @pytest.fixture
@@ -78,6 +80,7 @@ def fake_yamnet(monkeypatch):
         return model
 
     monkeypatch.setattr(SoundNet, "pretrained", random_weights)
+    monkeypatch.setattr("edge_ffcac.models.sound_net.class_names", lambda weights: list(map(str, range(521))))
 
 
 def test_folders_give_kinds_and_labels_and_a_bad_file_is_named(audio, caplog):
@@ -148,11 +151,16 @@ def test_an_interrupted_run_ends_as_an_unbroken_one_and_takes_no_other_plan(audi
 
     network = load_checkpoint(broken)
     assert network.manifest.identity == load_checkpoint(whole).manifest.identity
-    assert sorted(file.name for file in broken.iterdir()) == ["background.npy", "model.safetensors", "run.json"]
-    np.testing.assert_allclose(np.linalg.norm(read_background(broken), axis=1), np.ones(64), atol=0.01)
+    assert sorted(file.name for file in broken.iterdir()) == [
+        "background.npy",
+        "known.npy",
+        "model.safetensors",
+        "run.json",
+    ]
+    np.testing.assert_allclose(np.linalg.norm(read_array(broken, "background"), axis=1), np.ones(64), atol=0.01)
     start, trained = SoundNet.pretrained(None, WINDOW).layers, network.blocks[0].backbone.layers
     moved = [not torch.equal(a.weight.half(), b.weight.half()) for a, b in zip(start, trained, strict=True)]
-    assert moved == [False] * 9 + [True] * 18
+    assert moved == [False] * 5 + [True] * 22
     assert network.blocks[1].backbone.salience.any()
 
 

@@ -22,7 +22,7 @@ from edge_ffcac.runtime.bundle import BACKGROUND, Bundle
 FILES = Path(__file__).with_name("version_1")
 EXPECTED = json.loads((FILES / "expected.json").read_text(encoding="utf-8"))
 # These are automatic. The sound that was marked wrong is now a rival, and the doorbell is now a sequence.
-LOWERED_THRESHOLDS = {"mobile": 0.32, "Türklingel 2": 0.33}
+LOWERED_THRESHOLDS = {"mobile": 0.32, "Türklingel 2": 0.39}
 
 
 @pytest.fixture

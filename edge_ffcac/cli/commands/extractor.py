@@ -121,7 +121,7 @@ def demo(
         with show_progress() as progress:
             home.enroll(shots, [in_a_room(rng, 20)], progress)
         say(f"Listening to {SECONDS} s with new ones: {', '.join(f'{name} at {at:g} s' for at, name in SCRIPT)}.")
-        for event in home.listen(in_a_room(rng, SECONDS, SCRIPT)):
+        for event in sorted(home.listen(in_a_room(rng, SECONDS, SCRIPT)), key=lambda event: event.start):
             if event.event == "end":
                 print(f"{event.start:5.1f} to {event.end:4.1f} s  {event.label} ({event.score:.2f})", flush=True)
     say("For your own sounds: edge-ffcac enroll --label dog, then edge-ffcac listen.")

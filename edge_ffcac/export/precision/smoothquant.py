@@ -10,6 +10,8 @@ from edge_ffcac.export.graph.ir import LINEAR, Graph
 from edge_ffcac.export.graph.observe import observe_channels
 from edge_ffcac.runtime.types import Float32
 
+ALIVE = 1e-3  # of the largest channel
+
 
 def smooth_channels(graph: Graph, spectra: Float32) -> None:
     users = graph.consumers()
@@ -38,6 +40,11 @@ def _balance(peak: Float32, weight: Float32) -> Float32:
     """What to divide each channel by, so that activations and weights share the unevenness."""
     weight_rms = np.sqrt(np.mean(weight**2, axis=1))
     # A channel that calibration sound left quiet may be loud on real sound, so it is not scaled up far.
-    peak, weight_rms = (np.maximum(x, max(float(np.median(x)) / 2, 1e-6)) for x in (peak, weight_rms))
+    peak, weight_rms = (np.maximum(x, max(_usual(x) / 2, 1e-6)) for x in (peak, weight_rms))
     scale = np.sqrt(peak / weight_rms)
     return scale / np.median(scale)
+
+
+def _usual(values: Float32) -> float:
+    """The median of the channels that are alive. After YAMNet's last layer, calibration sound leaves most dead."""
+    return float(np.median(values[values >= ALIVE * values.max()]))

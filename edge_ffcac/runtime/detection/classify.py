@@ -11,7 +11,7 @@ from edge_ffcac.runtime.embedding.clips import clip_windows, embed_clip
 from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.host.parallel import on_every_core
-from edge_ffcac.runtime.learning.classifier import Model
+from edge_ffcac.runtime.learning.classifier import ClassInfo, Details, Model
 from edge_ffcac.runtime.learning.patterns.pattern import Heard
 from edge_ffcac.runtime.manifest import Manifest
 from edge_ffcac.runtime.types import Float32
@@ -33,11 +33,15 @@ def embed_sound(extractor: Extractor, sound: AnySound) -> Float32:
 
 def classify(extractor: Extractor, model: Model, sound: AnySound) -> Classification:
     """In a long recording, each class has the score of its best stretch."""
-    each = [_scores(extractor, model, stretch) for stretch in _stretches(extractor.manifest, sound)]
-    scores = np.max(each, axis=0).tolist()
+    each_scores, passing = [], set()
+    for stretch in _stretches(extractor.manifest, sound):
+        each_scores.append(model.classifier.scores(_embed(extractor, stretch)[None])[0])
+        for score, info, details in zip(each_scores[-1], model.classes, model.details, strict=True):
+            if info.label not in passing and _is_heard(extractor, stretch, score, info, details):
+                passing.add(info.label)
+    scores = np.max(each_scores, axis=0).tolist()
     ranked = sorted(zip(scores, model.classes, strict=True), key=lambda pair: -pair[0])
-    reached = ((score, info.label) for score, info in ranked if score >= info.threshold)
-    score, label = next(reached, (ranked[0][0], None))
+    score, label = next(((score, info.label) for score, info in ranked if info.label in passing), (ranked[0][0], None))
     return Classification(label, score, {info.label: score for score, info in ranked})
 
 
@@ -62,15 +66,14 @@ def _embed(extractor: Extractor, samples: Float32) -> Float32:
     return np.zeros(extractor.manifest.width, np.float32) if is_silent(samples) else embed_clip(extractor, samples)
 
 
-def _scores(extractor: Extractor, model: Model, samples: Float32) -> Float32:
-    """As a listener would: a pattern must be whole, and a class must outscore its rivals."""
-    scores, rate = model.classifier.scores(_embed(extractor, samples)[None])[0], extractor.manifest.sample_rate
-    for column, (info, details) in enumerate(zip(model.classes, model.details, strict=True)):
-        if details.pattern:
-            is_cued = not details.cue or scores[column] >= details.cue
-            heard = Heard.padded(samples, rate) if is_cued else None
-            scores[column] = details.pattern.best_in(extractor, heard, info.threshold / 2) if heard else 0
-        elif details.rivals and scores[column] >= info.threshold:
-            windows, weights = clip_windows(extractor.manifest, samples)
-            scores[column] *= weights @ ~details.rivals.outscore(extractor.embed(windows))
-    return scores
+def _is_heard(extractor: Extractor, samples: Float32, score: float, info: ClassInfo, details: Details) -> bool:
+    """As a listener would have it: a pattern must be whole, and a class must outscore its rivals."""
+    if details.pattern:
+        if details.cue and score < details.cue:
+            return False
+        heard = Heard.padded(samples, extractor.manifest.sample_rate)
+        return details.pattern.best_in(extractor, heard, info.threshold) >= info.threshold
+    if details.rivals and score >= info.threshold:
+        windows, weights = clip_windows(extractor.manifest, samples)
+        score *= weights @ ~details.rivals.outscore(extractor.embed(windows))
+    return score >= info.threshold

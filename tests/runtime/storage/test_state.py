@@ -237,7 +237,7 @@ def test_a_bad_bundle_is_refused_and_the_old_one_stays(toy_taught, toy_bundle, t
     content, bad = bytearray(toy_bundle.read_bytes()), tmp_path / "bad.ffcac"
     content[len(content) // 2] ^= 1
     bad.write_bytes(content[: len(content) // 2] if kind == "cut" else content)
-    edits = {"newer": (b'"format": 1', b'"format": 99'), "wide": (b'"window_samples": ', b'"window_samples": 999')}
+    edits = {"newer": (b'"format": 2', b'"format": 99'), "wide": (b'"window_samples": ', b'"window_samples": 999')}
     if kind in edits:
         with zipfile.ZipFile(toy_bundle) as source, zipfile.ZipFile(bad, "w") as target:
             for name in source.namelist():

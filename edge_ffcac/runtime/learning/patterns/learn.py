@@ -20,17 +20,18 @@ from edge_ffcac.runtime.types import Float32, Float64
 
 PENALTY = 0.15  # lambda, about what cross-validation picks for a few classes
 HEARING_WEIGHT = 1 / 6  # so that a shot's hearings weigh one together
-STRANGER_WEIGHT = 1.0
+STRANGER_WEIGHT = 1.0  # each counts as a whole shot
 STAND_INS = 2  # for each shot and each end of it
 ALIKE_PARTS = 0.85  # the cosine from which two parts, such as two beeps, are one sound
 
 LEAST_USUAL = 0.65  # of a part's held-out score, or shots that hardly find each other would inflate strangers' scores
 LOW_QUANTILE = 0.25
 TOLERANCE_BASE, TOLERANCE_GAIN = 0.24, 4.0  # it grows with the square of how far the shots fall short of a perfect fit
-CALL_THRESHOLD, SEQUENCE_THRESHOLD = 0.58, 0.38  # a stranger must reach the second with every part
+CALL_THRESHOLD, SEQUENCE_THRESHOLD = 0.58, 0.45  # a stranger must reach the second with every part
 
 MOST_STRANGERS = 60  # placings in the background, the best fitting first
 OWN_SOUND_SCORE = 0.9  # a placing that scores as a held-out shot usually does is the class's own sound
+OTHER_PART = 0.45  # a piece of another part scores less for it
 RIGHT_PART = 0.75  # a part that scores this is right, in whatever it came, and must not be learned as a stranger
 RIVAL_RATIO = 0.4  # of the threshold: no sensitivity could report a match that scores less
 
@@ -82,9 +83,8 @@ def learn_pattern(
         return None
     chain = make_chain(aligned)
     own = np.array([hearing.found.rows for hearing in found if hearing.found])
-    # Where parts are alike, as beeps are, one may stand in for another. It is no stranger then.
-    stand_ins = [row for each in aligned for row in _stand_ins(extractor, each, chain, rooms)]
-    stand_ins = [row for row in stand_ins if not same_sound(row[None], own.reshape(-1, len(row)))[0]]
+    bare, _ = _fit(chain, found, [], factor)
+    stand_ins = _of_no_part(bare, [pair for each in aligned for pair in _stand_ins(extractor, each, chain, rooms)])
     ignored = _search(extractor, chain, passages)
     untaught, _ = _fit(chain, found, stand_ins, factor)
     pattern = untaught
@@ -132,7 +132,9 @@ def _rehearse(
     return rehearsed
 
 
-def _stand_ins(extractor: Extractor, shot: Aligned, chain: Chain, rooms: Sequence[Float32]) -> list[Float32]:
+def _stand_ins(
+    extractor: Extractor, shot: Aligned, chain: Chain, rooms: Sequence[Float32]
+) -> list[tuple[int, Float32]]:
     """What the search settles for when the first or the last part is missing: the room, or a piece of another part."""
     rate, rows = extractor.manifest.sample_rate, []
     samples, parts = _cropped(shot, rate)
@@ -142,7 +144,7 @@ def _stand_ins(extractor: Extractor, shot: Aligned, chain: Chain, rooms: Sequenc
     for missing, rest in ((0, samples[after_first:]), (-1, samples[:before_last])):
         heard = Heard.of(heard_nearby(rest, rate, rooms), rate)
         for placing in sorted(heard.place(chain), key=lambda placing: -placing.total)[:STAND_INS]:
-            rows.append(heard.embed_parts(extractor, placing._replace(cuts=placing.cuts[[missing]]))[0])
+            rows.append((missing, heard.embed_parts(extractor, placing._replace(cuts=placing.cuts[[missing]]))[0]))
     return rows
 
 
@@ -232,7 +234,13 @@ def _sort(
 def _wrong_parts(pattern: Pattern, found: Sequence[_Found]) -> list[Float32]:
     """The weakest part of each, unless even that is right, as in a phrase that only comes at the wrong pace."""
     scored = [(rows, pattern.sounds(rows)) for _, rows in found]
-    return [rows[sounds.argmin()] for rows, sounds in scored if pattern.is_call or sounds.min() < RIGHT_PART]
+    weakest = [(int(sounds.argmin()), rows) for rows, sounds in scored if pattern.is_call or sounds.min() < RIGHT_PART]
+    return _of_no_part(pattern, [(part, rows[part]) for part, rows in weakest])
+
+
+def _of_no_part(pattern: Pattern, placed: Sequence[tuple[int, Float32]]) -> list[Float32]:
+    """Of rows that are wrong for one part, those that are not another part. A stranger counts against them all."""
+    return [row for part, row in placed if np.delete(pattern.weights @ row, part).max(initial=0) < OTHER_PART]
 
 
 def _rivals(pattern: Pattern, own: Float32, strangers: list[_Found], mistakes: list[_Found]) -> Rivals | None:

@@ -29,6 +29,7 @@ MARGIN_SHARE, LEAST_MARGIN_FRAMES = 0.25, 4  # of a part's length, on each side:
 SPEEDS, ALIGNING_SPEEDS = (0.87, 1.0, 1.15), (0.7, 0.85, 1.0, 1.2, 1.4)
 SLACK, ALIGNING_SLACK = 1.22, 2.2  # factors on the distances between parts
 SPREADS = 2  # standard deviations of the shots' distances, which are allowed on top of that
+LEAST_APART = 0.8  # of the distance at which two parts touch, or both could be found in one word
 CALL_REACH, PART_REACH = 1.15, 1.5  # of its longest length, that is embedded: a call's neighbours are close
 ECHO_SECONDS, DIRECT_POWER = 0.7, 0.5  # a lively room, some way off, in which each example is heard too
 LEAST_EMPHASIS = 0.3
@@ -128,6 +129,8 @@ def make_chain(shots: Sequence[Aligned], speeds: Sequence[float] = SPEEDS, slack
     distances = np.diff(middles, axis=1) / step
     spread = SPREADS * distances.std(axis=0)
     least, most = np.floor(distances.min(axis=0) / slack - spread), np.ceil(distances.max(axis=0) * slack + spread)
+    touching = (usual[:-1] + usual[1:]) / 2 / step
+    least = np.maximum(least, np.floor(np.minimum(LEAST_APART * touching, distances.min(axis=0))))
     return Chain(step, emphasis, tuple(parts), np.stack([least, most], axis=1).clip(1).astype(np.int64))
 
 
