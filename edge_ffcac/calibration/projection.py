@@ -6,13 +6,11 @@ from torch import Tensor, nn
 from edge_ffcac.models.backbone import Backbone
 from edge_ffcac.models.network import Block, PooledBlock
 from edge_ffcac.runtime.frontend import spectrograms
-from edge_ffcac.runtime.manifest import Group
+from edge_ffcac.runtime.manifest import VARIANCE_FLOOR, WHITENING, Group
 from edge_ffcac.runtime.types import Float32, Progress
 
 BATCH = 16
-WHITENING = 0.7  # 1 would give every principal axis the same variance, and 0 would leave them as they are
-# As shares of the mean. What calibration sound hardly moves, real sound may, so it must not be scaled up far.
-DEVIATION_FLOOR, VARIANCE_FLOOR = 0.1, 0.05
+DEVIATION_FLOOR = 0.1  # of the mean, for the same reason as `VARIANCE_FLOOR`
 
 
 @torch.no_grad()

@@ -15,6 +15,8 @@ NOTE = "training"
 class Epoch:
     loss: float  # the mean over the training clips
     accuracy: float  # on them, in percent
+    # With perturbation: a batch's least and greatest loss weight over its mean weight, on average over the batches.
+    weights: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ class Stream(IntEnum):
     EXCERPT = 6  # of distillation, as are those below
     CONDITIONS = 7
     DISTILLATION_STEP = 8
-    BACKGROUND = 9
+    BACKGROUND = 9  # also of a fine-tuned run, for each window
 
 
 def seeded(seed: int, stream: Stream, *counters: int) -> np.random.Generator:

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from edge_ffcac.data.splits import ClassSplit
 from edge_ffcac.evaluation.embeddings import Embeddings
 from edge_ffcac.runtime.errors import needs_extra
+from edge_ffcac.runtime.labels import label_key
 from edge_ffcac.runtime.learning.augment import class_rows
-from edge_ffcac.runtime.learning.classifier import Classifier
 from edge_ffcac.runtime.learning.fit import Learner
 from edge_ffcac.runtime.learning.ridge import Ridge
+from edge_ffcac.runtime.learning.rivals import unit
 from edge_ffcac.runtime.types import Float32, Float64
 
 # The code of Si et al. picks lambda among these, by fitting to this share of a session's shots.
@@ -75,7 +76,10 @@ class Prototypes:
 
 
 class Linear:
-    """The head of Fang et al.: it starts at the class means, and is refined on new shots and old prototypes."""
+    """The head of Fang et al.: the one that the base session trained, refined on new shots and old prototypes.
+
+    Any other class starts at its mean. Rows start at length one, since a cosine head turns by the inverse square of it.
+    """
 
     def __init__(self, embeddings: Embeddings, rng: np.random.Generator) -> None:
         self.embeddings = embeddings
@@ -87,7 +91,9 @@ class Linear:
     def learn(self, session: Sequence[ClassSplit]) -> ScoreFunction:
         classes = [self.embeddings.clips(split.shots) for split in session]
         means = np.stack([rows.mean(axis=0) for rows in classes])
-        self.weights = np.vstack([self.weights, means])
+        trained = self.embeddings.class_weights
+        starts = [trained.get(label_key(split.label), mean) for split, mean in zip(session, means, strict=True)]
+        self.weights = unit(np.vstack([self.weights, *starts]))
         if len(self.prototypes):
             self.weights = self.refine(self.weights, self.prototypes, classes)
         self.prototypes = np.vstack([self.prototypes, means])
@@ -104,8 +110,8 @@ CLASSIFIERS: dict[str, Callable[[Embeddings, np.random.Generator], Incremental]]
 
 def cosine_scorer(weights: NDArray[np.floating]) -> ScoreFunction:
     """`weights` is (classes, width)."""
-    unit = weights / np.linalg.norm(weights, axis=1, keepdims=True).clip(1e-30)
-    return Classifier(labels=(), weights=unit.T, cosine=True, penalty=0).scores
+    directions = weights / np.linalg.norm(weights, axis=1, keepdims=True).clip(1e-30)
+    return lambda tests: unit(tests) @ directions.T
 
 
 def holdout_penalty(classes: Sequence[Float32], penalties: Float64, rng: np.random.Generator) -> float:

@@ -62,18 +62,18 @@ def evaluate(
     plans, has_base = plan_draws(dataset, protocol, own or base or {}, numbers)
     splits = [split for sessions in plans for session in sessions for split in session]
     shots = [clip for split in splits for clip in split.shots]
-    test.stretches([clip for split in splits for clip in split.tests], progress)
-    if "device" in protocol.classifiers:
-        enroll.shots(shots, progress)
-    if set(protocol.classifiers) - {"device"}:
-        enroll.clips(shots, progress)
+    for name in protocol.classifiers:
+        test.for_classifier(name).stretches([clip for split in splits for clip in split.tests], progress)
+        (enroll.for_classifier(name).shots if name == "device" else enroll.clips)(shots, progress)
     results = []
     for done, (number, sessions) in enumerate(zip(numbers, plans, strict=True)):
         progress("Scoring the draws", done, len(numbers))
         outcomes = {}
         for name in protocol.classifiers:
-            classifier = CLASSIFIERS[name](enroll, seeded(protocol.seed, Stream.CLASSIFIER, number))
-            outcomes[str(name)] = _score_sessions(sessions, classifier, test)
+            classifier = CLASSIFIERS[name](
+                enroll.for_classifier(name), seeded(protocol.seed, Stream.CLASSIFIER, number)
+            )
+            outcomes[str(name)] = _score_sessions(sessions, classifier, test.for_classifier(name))
         taught = [{split.label: [str(clip.path) for clip in split.shots] for split in session} for session in sessions]
         results.append(Draw(number, manifest.identity, taught, outcomes))
     return Report(_describe(dataset, protocol, test), has_base, results)

@@ -23,7 +23,8 @@ from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.frontend import spectrograms
 from edge_ffcac.runtime.manifest import Manifest, backbone_names
 from edge_ffcac.runtime.types import Float32, Progress, no_progress
-from edge_ffcac.training.checkpoint import background_count, load_checkpoint, read_array
+from edge_ffcac.training.checkpoint import load_checkpoint, read_array
+from edge_ffcac.training.deployment import REFERENCES, background_count, deploy
 
 # The kinds of graph that each precision puts in a bundle.
 KINDS = {"fp32": ("fp32",), "fp16": ("fp16", "cpu"), "int8": ("int8", "fp16", "cpu"), "cpu": ("cpu",)}
@@ -36,7 +37,6 @@ ANY_WINDOW_BACKBONES = "yamnet+whisper-tiny"  # the default was trained for one 
 AST_WINDOWS = 400
 RANGE_WINDOWS = 500  # enough for ranges and parity, where the windows are not also the background
 SAMPLE_MACS, SAMPLE_WINDOWS = 3e10, (16, 96)
-REFERENCES = 16  # windows by which a device checks its back end
 WINDOWS_PER_REPORT = 8  # of progress
 
 
@@ -65,11 +65,14 @@ def export_bundle(
     if backbone or window:
         raise FfcacError("A checkpoint keeps the backbone and window that it trained with. Leave out those options.")
     network = load_checkpoint(run := checkpoint or DEFAULT_RUN)
-    background, known = read_array(run, BACKGROUND), read_array(run, KNOWN)
-    count = count or (background_count(network) if background is None or calibration else RANGE_WINDOWS)
+    if (background := read_array(run, BACKGROUND)) is None:
+        made = deploy(run, network, count, calibration, progress)
+        return export_network(out, made.network, made.windows, made.embeddings, precision, range_method, progress)
+    # A distilled run was made to listen with, and brings its background.
+    known, count = read_array(run, KNOWN), count or (background_count(network) if calibration else RANGE_WINDOWS)
     windows = calibration_windows(count, network.window_samples, network.sample_rate, calibration, progress)
     embeddings = _embed(network.extractor(), windows, progress)
-    if background is not None and calibration:
+    if calibration:
         background = np.concatenate([background, embeddings])
     return export_network(out, network, windows, embeddings, precision, range_method, progress, background, known)
 

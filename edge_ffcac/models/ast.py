@@ -77,6 +77,7 @@ class Ast(Backbone):
         frames, patch = self.views[0].frame_count(window_samples), sizes["patch_size"]
         if frames < patch:
             raise FfcacError(f"The window holds {frames} frames, and AST needs {patch}. Use a longer window.")
+        self.shortest_window = len(self.views[0].taper) + (patch - 1) * self.views[0].hop_samples
         self.grid = (patch_count(BANDS, patch), patch_count(frames, patch))
         model = ASTModel(ASTConfig.from_dict(sizes | {"attn_implementation": "eager"}))
         self.patches = nn.Conv2d(1, sizes["hidden_size"], patch, STRIDE)
@@ -109,6 +110,15 @@ class Ast(Backbone):
         model.positions = nn.Parameter(fit_positions(table, model.grid).flatten(0, 1)[None].contiguous())
         model.origin = origin
         return model.float()
+
+    def for_listening(self, window_samples: int) -> "Ast":
+        framing = self.config["framing"] | {"levelled": True}
+        with torch.device("meta"):
+            model = Ast(self.config["sizes"], window_samples, framing, self.config["decibels"])
+        table = fit_positions(self.positions.detach()[0].unflatten(0, self.grid), model.grid)
+        model.load_state_dict(self.state_dict() | {"positions": table.flatten(0, 1)[None].contiguous()}, assign=True)
+        model.origin = self.origin
+        return model.eval()
 
     def forward(self, spectra: Tensor) -> list[Tensor]:
         x = self.patches(spectra.transpose(2, 3)).flatten(2).transpose(1, 2) + self.positions

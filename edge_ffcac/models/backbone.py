@@ -33,6 +33,7 @@ class Backbone(nn.Module, ABC):
 
     views: tuple[View, ...]  # the spectrograms that it takes
     origin: str  # where its weights came from, for the manifest
+    shortest_window: int | None = None  # in samples, for one that `for_listening` can give another window
 
     def __init__(self) -> None:
         super().__init__()
@@ -46,6 +47,10 @@ class Backbone(nn.Module, ABC):
     @abstractmethod
     def forward(self, spectra: Tensor) -> list[Tensor]:
         """(batch, views, frames, bands) to one (batch, steps of time, channels) for each tap, shallowest first."""
+
+    def for_listening(self, window_samples: int) -> "Backbone":
+        """These weights behind a front end that levels each window."""
+        return self
 
     def summarise(self, spectra: Tensor) -> list[Tensor]:
         """What an untrained extractor is made of: one (batch, values) for each group of its embedding."""

@@ -43,4 +43,5 @@ def _front_end_values(block: BlockSpec) -> list[ArrayLike]:
 
 def _view_values(view: View) -> list[ArrayLike | None]:
     framing: list[ArrayLike | None] = [view.name, view.taper, view.filters, view.hop_samples, view.fft_size]
-    return [*framing, view.squared, view.floor, view.scale, view.offset, view.peak, view.remove_dc, view.preemphasis]
+    levels: list[ArrayLike | None] = [view.squared, view.floor, view.scale, view.offset, view.peak]
+    return [*framing, *levels, view.remove_dc, view.preemphasis, view.instants or None]

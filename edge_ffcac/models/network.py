@@ -37,7 +37,7 @@ class Block(nn.Module):
 class PooledBlock(Block):
     """An untrained backbone's summaries, each standardised and projected by a linear layer of its own."""
 
-    def __init__(self, name: str, backbone: Backbone, projections: list[nn.Linear], groups: list[Group]) -> None:
+    def __init__(self, name: str, backbone: Backbone, projections: Sequence[nn.Module], groups: list[Group]) -> None:
         super().__init__(name, backbone, nn.ModuleList(projections), sum(group.width for group in groups))
         self.spec = dataclasses.replace(self.spec, groups=tuple(groups))
 

@@ -16,10 +16,21 @@ from numpy.typing import NDArray
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.frontend import View
 from edge_ffcac.runtime.host.files import replace_durably
-from edge_ffcac.runtime.manifest import BlockSpec, Group, Manifest, Recipe
+from edge_ffcac.runtime.manifest import (
+    PAPER_RECIPE,
+    VARIANCE_FLOOR,
+    WHITENING,
+    BlockSpec,
+    Group,
+    Manifest,
+    Recipe,
+    Whitening,
+)
 from edge_ffcac.runtime.types import Float32
 
-FORMAT_VERSION = 2  # it adds the recipe's `real_life`. A bundle without that is written as format 1
+FORMAT_VERSION = 2
+FORMAT_2_KEYS = ("real_life", "instants")  # of a recipe and a view. A bundle that needs neither is written as format 1
+MAX_INSTANTS = 1024  # a view's kernels grow with them
 MAX_MANIFEST_BYTES = 1 << 22
 MAX_WINDOW_SECONDS = 30
 MAX_WIDTH = 4096  # G has the square of this many values, which is 134 MB
@@ -34,7 +45,11 @@ KNOWN = "known"  # (values, sounds), from the last values of the first block to 
 
 
 class Bundle:
-    """An open bundle. `graphs` names the kinds of graph that it has, one for each block in each kind."""
+    """An open bundle. `graphs` names the kinds of graph that it has, one for each block in each kind.
+
+    `manifest` is the extractor as the device runs it. `exported` is the one that gave the reference embeddings, which
+    differs only where version 0.1.0 exported a paper's preset as it was trained.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -48,7 +63,10 @@ class Bundle:
                     "Upgrade edge-ffcac on this device."
                 )
             self.graphs: tuple[str, ...] = tuple(map(str, document["graphs"]))
-            self.manifest = _read_manifest(document, archive)
+            self.manifest = self.exported = _read_manifest(document, archive)
+            if self.exported.recipe == PAPER_RECIPE:
+                windows, background = _read_array(archive, REFERENCE_WINDOWS), _read_array(archive, BACKGROUND)
+                self.manifest = _with_extras(self.exported, windows, background)
 
     def graph(self, kind: str, block: int) -> bytes:
         with self._archive() as archive:
@@ -56,7 +74,10 @@ class Bundle:
 
     def array(self, name: str) -> Float32:
         with self._archive() as archive:
-            return _read_array(archive, name)
+            array = _read_array(archive, name)
+        if name != BACKGROUND or self.manifest is self.exported:
+            return array
+        return np.hstack([self.manifest.normalise(*part) for part in enumerate(self.manifest.split(array))])
 
     def verify(self) -> None:
         """Check every byte against its checksum."""
@@ -86,15 +107,15 @@ def write_bundle(
 ) -> None:
     """Write the whole file or, on any failure, leave what was there."""
     members = dict(arrays)
-    blocks = []
+    blocks, recipe = [], _stored_fields(manifest.recipe)
+    keys = set(recipe)
     for index, block in enumerate(manifest.blocks):
-        views = [{field.name: getattr(view, field.name) for field in dataclasses.fields(view)} for view in block.views]
+        views = list(map(_stored_fields, block.views))
+        keys.update(*views)
         for position, view in enumerate(views):
             members |= {f"views/{index}/{position}/{key}": view.pop(key) for key in VIEW_ARRAYS}
         blocks.append({"name": block.name, "groups": block.groups, "views": views})
-    document = {field.name: getattr(manifest, field.name) for field in dataclasses.fields(manifest)}
-    recipe = {key: value for key, value in vars(manifest.recipe).items() if key != "real_life" or value}
-    version = FORMAT_VERSION if manifest.recipe.real_life else 1
+    document, version = _stored_fields(manifest), 1 if keys.isdisjoint(FORMAT_2_KEYS) else FORMAT_VERSION
     document |= {"format": version, "graphs": list(graphs), "blocks": blocks, "recipe": recipe}
     with replace_durably(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr("manifest.json", json.dumps(document, indent=1))
@@ -104,6 +125,36 @@ def write_bundle(
         for name, array in members.items():
             with archive.open(f"{name}.npy", "w") as member:
                 np.save(member, np.ascontiguousarray(array), allow_pickle=False)
+
+
+def _stored_fields(value: Manifest | Recipe | View) -> dict[str, Any]:
+    fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return {key: each for key, each in fields.items() if key not in FORMAT_2_KEYS or each}
+
+
+def _with_extras(paper: Manifest, windows: Float32, background: Float32) -> Manifest:
+    """All that can be done for listening outside the graphs: windows are levelled, and embeddings whitened."""
+
+    def levelled(view: View) -> View:
+        """To the usual level of the sound that the built-in background was made from."""
+        usual = float(np.median(view.energies(windows).max(axis=(1, 2))))
+        return view if view.peak else dataclasses.replace(view, peak=usual)
+
+    if background.shape[1:] != (paper.width,) or windows.shape[1:] != (paper.window_samples,):
+        raise ValueError("its arrays do not fit its manifest")
+    blocks = tuple(
+        dataclasses.replace(block, views=tuple(map(levelled, block.views)), whitening=_whitening(rows))
+        for block, rows in zip(paper.blocks, paper.split(background), strict=True)
+    )
+    return dataclasses.replace(paper, identity=f"{paper.identity}+extras", blocks=blocks, recipe=Recipe(real_life=True))
+
+
+def _whitening(rows: Float32) -> Whitening:
+    """Training on a few classes leaves a few strong axes, in which a ridge cannot tell a class from the background."""
+    centre = rows.mean(axis=0)
+    variances, axes = np.linalg.eigh((rows - centre).T.astype(np.float64) @ (rows - centre))
+    scales = (variances.clip(0) / (variances.mean() + 1e-30) + VARIANCE_FLOOR) ** (-WHITENING / 2)
+    return Whitening(centre, ((axes * scales) @ axes.T).astype(np.float32))
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> Float32:
@@ -147,5 +198,6 @@ def _check_sizes(manifest: Manifest) -> None:
         raise ValueError("its embedding's width is out of range")
     for view in (view for block in manifest.blocks for view in block.views):
         fits_frame = view.filters.ndim == 2 and len(view.taper) <= view.fft_size <= 2 * len(view.filters) - 1
-        if not (fits_frame and view.hop_samples > 0 and hop % view.hop_samples == 0):
+        fits_hop = view.hop_samples > 0 and hop % view.hop_samples == 0 and 0 <= view.instants <= MAX_INSTANTS
+        if not (fits_frame and fits_hop):
             raise ValueError(f"its {view.name} front end does not fit its window")

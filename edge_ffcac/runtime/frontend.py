@@ -32,21 +32,31 @@ class View:
     peak: float | None = None  # each window's largest energy is brought to this, so that level does not matter
     remove_dc: bool = True
     preemphasis: float = 0.0
+    # With some, `filters` are the gains of a filter bank, and a band's energy is the peak of its output in the hop.
+    instants: int = 0  # at which the output is taken, evenly through the hop about the frame's middle
 
     @property
     def bands(self) -> int:
         return int(self.filters.shape[1])
 
     @cached_property
-    def _strips(self) -> list[tuple[slice, Float32]]:
+    def _strips(self) -> list[tuple[slice, np.ndarray]]:
         """A few bands at a time, with only the bins that they cover. BLAS wakes no threads for products so small."""
         strips = []
         for first in range(0, self.bands, STRIP_BANDS):
             filters = self.filters[:, first : first + STRIP_BANDS]
             used = np.flatnonzero(filters.any(axis=1))
             bins = slice(used.min(initial=len(filters)), used.max(initial=0) + 1)
-            strips.append((bins, filters[bins].copy()))
+            strips.append((bins, self._at_instants(filters, bins) if self.instants else filters[bins].copy()))
         return strips
+
+    def _at_instants(self, gains: Float32, bins: slice) -> np.ndarray:
+        """(bins, instants x bands): the gains, times the inverse transform at each instant."""
+        shares = (np.arange(self.instants) + 0.5) / self.instants - 0.5
+        times = len(self.taper) / 2 + shares * min(self.hop_samples, len(self.taper))
+        turns = np.exp(2j * np.pi * np.outer(np.arange(len(gains))[bins], times) / self.fft_size)
+        kernels = turns[:, :, None] * gains[bins, None, :]
+        return kernels.reshape(len(turns), self.instants * gains.shape[1]).astype(np.complex64)
 
     def frame_count(self, samples: int) -> int:
         """How many whole frames fit in that many samples. Nothing is padded."""
@@ -64,10 +74,22 @@ class View:
         # NumPy's FFT is six times as fast on frames that are padded already, and when a norm keeps it in float32.
         padded = np.zeros((*shape[:-1], self.fft_size), np.float32)
         np.multiply(frames, self.taper * self.fft_size, out=padded[..., : len(self.taper)])
-        spectrum = np.abs(np.fft.rfft(padded, norm="forward")).astype(np.float32, copy=False)
+        spectrum = np.fft.rfft(padded, norm="forward")
+        if self.instants:
+            return self._envelope_peaks(spectrum.astype(np.complex64, copy=False)) ** (2 if self.squared else 1)
+        levels = np.abs(spectrum).astype(np.float32, copy=False)
         if self.squared:
-            spectrum *= spectrum
-        return np.concatenate([spectrum[..., bins] @ filters for bins, filters in self._strips], axis=-1)
+            levels *= levels
+        return np.concatenate([levels[..., bins] @ filters for bins, filters in self._strips], axis=-1)
+
+    def _envelope_peaks(self, spectrum: np.ndarray) -> Float32:
+        """A wide filter rings briefly, so this shows clicks and pulses that the frame's power spectrum evens out."""
+        peaks = []
+        for bins, kernels in self._strips:
+            envelopes = np.abs(spectrum[..., bins] @ kernels)
+            by_instant = envelopes.reshape(*spectrum.shape[:-1], self.instants, kernels.shape[1] // self.instants)
+            peaks.append(by_instant.max(axis=-2))
+        return np.concatenate(peaks, axis=-1)
 
     def compress(self, energies: Float32) -> Float32:
         """(..., frames, bands) of one window each, to what the backbone takes."""

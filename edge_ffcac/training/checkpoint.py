@@ -14,7 +14,6 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from edge_ffcac.calibration.build import CALIBRATION_WINDOWS
 from edge_ffcac.data.record import NOTE, TrainingRecord
 from edge_ffcac.models.backbone import backbone_class
 from edge_ffcac.models.heads import Fusion, LastTap
@@ -31,8 +30,7 @@ FORMAT_VERSION = 1
 RECORD = "run.json"  # written last, so a run that has it is finished
 WEIGHTS = "model.safetensors"
 UNFINISHED = "resume.safetensors"
-BACKGROUND_MACS = 1e12  # in all, so that a costly extractor still exports in minutes
-LEAST_BACKGROUND = 96  # windows
+CLASS_WEIGHTS = "class_weights"  # among the weights: the base session's classifier, with a row for each class
 # What reading raises when the record or the weights are not what they should be.
 DAMAGE = (SafetensorError, msgspec.MsgspecError, FileNotFoundError, LookupError, RuntimeError, TypeError, ValueError)
 
@@ -55,9 +53,13 @@ class SavedRun:
     notes: dict[str, Any]
 
 
-def save_checkpoint(run: Path, network: Network, dtype: torch.dtype = torch.float32) -> None:
+def save_checkpoint(
+    run: Path, network: Network, dtype: torch.dtype = torch.float32, class_weights: Tensor | None = None
+) -> None:
     """The network's notes say how it was trained."""
     tensors = nn.ModuleList(network.blocks).state_dict()
+    if class_weights is not None:
+        tensors[CLASS_WEIGHTS] = class_weights
     write_tensors(run / WEIGHTS, {name: t.to(dtype) if t.is_floating_point() else t for name, t in tensors.items()}, {})
     saved = SavedRun(
         format=FORMAT_VERSION,
@@ -88,12 +90,6 @@ def load_checkpoint(run: Path) -> Network:
         return Network(blocks, rate, window, hop, saved.recipe, saved.notes)
 
 
-def background_count(network: Network) -> int:
-    """How many windows of calibration sound a trained extractor embeds as background. A costly one takes fewer."""
-    affordable = int(BACKGROUND_MACS / network.notes["complexity"]["all_macs"])
-    return min(max(affordable, LEAST_BACKGROUND), CALIBRATION_WINDOWS)
-
-
 def read_training(run: Path) -> TrainingRecord:
     """How a finished run was trained, without loading its weights."""
     saved = _read_run(run)
@@ -101,6 +97,14 @@ def read_training(run: Path) -> TrainingRecord:
         raise FfcacError(f"{run} holds a distilled extractor, which has no base session. Choose another folder.")
     with _undamaged(run):
         return _training_of(saved)
+
+
+def read_class_weights(run: Path) -> dict[str, Float32]:
+    """The base session's classifier, by label. A run with no steps has none, nor has one from version 0.1.0."""
+    with _undamaged(run), safe_open(run / WEIGHTS, "np") as file:
+        if CLASS_WEIGHTS not in file.keys():  # noqa: SIM118
+            return {}
+        return dict(zip(read_training(run).base, file.get_tensor(CLASS_WEIGHTS), strict=True))
 
 
 def read_notes(run: Path) -> dict[str, Any]:
@@ -114,7 +118,7 @@ def write_arrays(run: Path, arrays: Mapping[str, Float32]) -> None:
 
 
 def read_array(run: Path, name: str) -> Float32 | None:
-    """One that distillation leaves for the bundle, under the bundle's name for it."""
+    """One that a run leaves for `export`. Those that go into the bundle have the bundle's names."""
     if run == DEFAULT_RUN:  # the package holds them once, in its bundle
         return Bundle(DEFAULT_BUNDLE).array(name)
     with _undamaged(run):

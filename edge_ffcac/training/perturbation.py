@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call
-from torch.nn import functional
 
 
 @torch.no_grad()
@@ -26,10 +25,15 @@ def perturbed_predictions(model: nn.Module, spectra: list[Tensor], count: int, n
     return torch.stack(passes)
 
 
-def uncertainty(predictions: Tensor) -> Tensor:
-    """The nuclear norm of each sample's k x classes matrix: sqrt(k) if its rows agree, and up to k if they differ.
+def nuclear_norm(predictions: Tensor) -> Tensor:
+    """Of each sample's k x classes matrix of answers: sqrt(k) if every pass is sure of one class, and more otherwise.
 
-    Rows are brought to unit length first. Otherwise the norm would be least for a sample that the model cannot place.
+    The singular values of such a matrix are the roots of each class's count of answers. A pass that is unsure shares
+    its answer among the classes. Were the probabilities the rows, a sample that no pass can place would have the least.
     """
-    rows = functional.normalize(predictions.float().transpose(0, 1), dim=2)
-    return torch.linalg.matrix_norm(rows.nan_to_num(), ord="nuc")
+    return predictions.float().sum(dim=0).sqrt().sum(dim=1)
+
+
+def uncertainty(predictions: Tensor) -> Tensor:
+    """The norm's square over its floor, which is the number of classes that a sample's answers are spread over."""
+    return nuclear_norm(predictions).square() / len(predictions)

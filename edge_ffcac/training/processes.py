@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, distributed, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from edge_ffcac.runtime.errors import FfcacError
 
@@ -24,6 +25,12 @@ class Processes:
         """The sum over all processes."""
         return _Total.apply(values) if self.count > 1 else values
 
+    def gather(self, values: Tensor) -> Tensor:
+        """(processes, values): a row from each."""
+        rows = values.new_zeros(self.count, len(values))
+        rows[self.rank] = values
+        return self.total(rows)
+
     def from_first(self, work: Callable[[], Result]) -> Result:
         """The first process does the work, so only its machine needs the run's folder. All get its result or error."""
         if self.count == 1:
@@ -39,25 +46,24 @@ class Processes:
             raise outcome[0]
         return outcome[0]
 
-    def share(self, model: nn.Module) -> None:
-        """Give every process the first one's weights, and let batch normalisation see the whole batch."""
+    @contextmanager
+    def parallel(self, model: nn.Module) -> Iterator[nn.Module]:
+        """The model to take steps with. It starts from the first process's weights, and averages its gradients."""
         if self.count == 1:
+            yield model
             return
-        for value in model.state_dict().values():
-            value.copy_(self.total(value * (self.rank == 0)))
-        for parent in list(model.modules()):
-            for name, child in parent.named_children():
-                if isinstance(child, (nn.BatchNorm1d, nn.BatchNorm2d)):
-                    setattr(parent, name, SharedBatchNorm(child))
-
-    def sum_gradients(self, model: nn.Module) -> None:
-        # Not DistributedDataParallel, which can deadlock with gloo's thread as it is freed.
-        if self.count == 1:
-            return
-        gradients = [parameter.grad for parameter in model.parameters() if parameter.grad is not None]
-        sums = self.total(torch.cat([gradient.flatten() for gradient in gradients]))
-        for gradient, total in zip(gradients, sums.split([gradient.numel() for gradient in gradients]), strict=True):
-            gradient.copy_(total.view(gradient.shape))
+        _share_batch_norms(model)
+        wrapped = DistributedDataParallel(
+            model,
+            device_ids=[self.device] if self.device.type == "cuda" else None,
+            find_unused_parameters=True,  # a backbone may have layers that its head does not read
+        )
+        try:
+            yield wrapped
+        finally:
+            # Its reducer must let go of the process group before that is destroyed. As the last holder it would wait
+            # for gloo's threads with Python's lock held, which they need.
+            vars(wrapped).clear()
 
 
 @contextmanager
@@ -74,6 +80,13 @@ def join_processes() -> Iterator[Processes]:
         yield Processes(distributed.get_rank(), distributed.get_world_size(), device)
     finally:
         distributed.destroy_process_group()
+
+
+def _share_batch_norms(model: nn.Module) -> None:
+    for parent in list(model.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, (nn.BatchNorm1d, nn.BatchNorm2d)):
+                setattr(parent, name, SharedBatchNorm(child))
 
 
 class _Total(torch.autograd.Function):

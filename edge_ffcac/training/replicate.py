@@ -9,17 +9,19 @@ import msgspec
 import numpy as np
 import torch
 
-from edge_ffcac.calibration.sound import calibration_windows
 from edge_ffcac.data.dataset import Dataset
 from edge_ffcac.data.seeds import Stream, seeded
 from edge_ffcac.evaluation.embeddings import Embeddings
 from edge_ffcac.evaluation.protocol import Protocol, evaluate
 from edge_ffcac.evaluation.report import Draw, Report
+from edge_ffcac.models.network import Network
 from edge_ffcac.runtime.bundle import BACKGROUND
+from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.host.files import replace_durably
 from edge_ffcac.runtime.types import Progress, no_progress
-from edge_ffcac.training.checkpoint import WEIGHTS, background_count, load_checkpoint, read_array
+from edge_ffcac.training.checkpoint import WEIGHTS, load_checkpoint, read_array, read_class_weights
+from edge_ffcac.training.deployment import deploy
 from edge_ffcac.training.run import train
 from edge_ffcac.training.settings import EvaluateSettings, TrainSettings
 
@@ -31,17 +33,20 @@ log = logging.getLogger(__name__)
 def checkpoint_embeddings(run: Path, protocol: Protocol, progress: Progress = no_progress) -> Embeddings:
     """A run's extractor in torch, in FP32, on a GPU if there is one."""
     network = load_checkpoint(run)
+    if (background := read_array(run, BACKGROUND)) is not None:
+        return Embeddings(_extractor(network), background)
+    on_device = None
+    if "device" in protocol.classifiers:
+        made = deploy(run, network, None, None, progress)
+        on_device = Embeddings(_extractor(made.network), made.embeddings)
+    return Embeddings(_extractor(network), class_weights=read_class_weights(run), on_device=on_device)
+
+
+def _extractor(network: Network) -> Extractor:
     if torch.cuda.is_available():
         for block in network.blocks:
             block.cuda()
-    extractor = network.extractor()
-    if (background := read_array(run, BACKGROUND)) is not None:
-        return Embeddings(extractor, background)
-    windows = np.empty((0, network.window_samples), np.float32)
-    if network.recipe.background and "device" in protocol.classifiers:
-        count = background_count(network)
-        windows = calibration_windows(count, network.window_samples, network.sample_rate, None, progress)
-    return Embeddings(extractor, extractor.embed(windows))
+    return network.extractor()
 
 
 def replicate(

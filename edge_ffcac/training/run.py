@@ -12,14 +12,17 @@ import msgspec
 import torch
 
 from edge_ffcac.calibration.build import WINDOW_SECONDS_RANGE
+from edge_ffcac.calibration.listening import listening_window
 from edge_ffcac.data.dataset import Dataset
-from edge_ffcac.data.record import NOTE, Plan, TrainingRecord
+from edge_ffcac.data.record import NOTE, Epoch, Plan, TrainingRecord
 from edge_ffcac.data.splits import choose_base
 from edge_ffcac.models.complexity import complexity
+from edge_ffcac.models.network import Network
 from edge_ffcac.runtime.audio.decode import read_clip
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.types import Progress, no_progress
 from edge_ffcac.training import checkpoint
+from edge_ffcac.training.background import EXCERPTS, cut_excerpts
 from edge_ffcac.training.batches import Batches
 from edge_ffcac.training.model import CosineModel, start_network
 from edge_ffcac.training.processes import join_processes
@@ -82,23 +85,36 @@ def train(
             history=trainer.history(),
         )
         notes = network.notes | {"complexity": cost, NOTE: dataclasses.asdict(record)}
-        processes.from_first(lambda: checkpoint.save_checkpoint(run, dataclasses.replace(network, notes=notes)))
+        trained = dataclasses.replace(network, notes=notes)
+        head = trainer.model.class_weights if trainer.steps else None  # or it is still random
+        processes.from_first(lambda: _finish(run, trained, head, paths))
     return record
+
+
+def _finish(run: Path, network: Network, head: torch.Tensor | None, classes: list[list[Path]]) -> None:
+    checkpoint.write_arrays(run, {EXCERPTS: cut_excerpts(network.manifest, listening_window(network), classes)})
+    checkpoint.save_checkpoint(run, network, class_weights=head)
 
 
 def _take_steps(trainer: Trainer, run: Path, plan: Plan, progress: Progress, save_seconds: float) -> None:
     saved_at = time.monotonic()
-    while trainer.step < trainer.steps:
-        progress("Training", trainer.step, trainer.steps)
-        trainer.advance()
-        if trainer.processes.rank == 0 and time.monotonic() - saved_at >= save_seconds:
-            tensors, numbers = trainer.state()
-            checkpoint.write_tensors(run / checkpoint.UNFINISHED, tensors, numbers | vars(plan))
-            saved_at = time.monotonic()
-        if trainer.step % trainer.batches.per_epoch == 0:
-            history = trainer.history()
-            message = "Epoch %d of %d: loss %.3f, %.1f%% of the training clips right."
-            log.info(message, len(history), trainer.settings.epochs, history[-1].loss, history[-1].accuracy)
+    with trainer.processes.parallel(trainer.model) as parallel:
+        while trainer.step < trainer.steps:
+            progress("Training", trainer.step, trainer.steps)
+            trainer.advance(parallel)
+            if trainer.processes.rank == 0 and time.monotonic() - saved_at >= save_seconds:
+                tensors, numbers = trainer.state()
+                checkpoint.write_tensors(run / checkpoint.UNFINISHED, tensors, numbers | vars(plan))
+                saved_at = time.monotonic()
+            if trainer.step % trainer.batches.per_epoch == 0:
+                _log_epoch(trainer.history(), trainer.settings.epochs)
+
+
+def _log_epoch(history: list[Epoch], epochs: int) -> None:
+    last = history[-1]
+    spread = " Loss weights from {:.2f} to {:.2f} of their mean.".format(*last.weights) if last.weights else ""
+    message = "Epoch %d of %d: loss %.3f, %.1f%% of the training clips right.%s"
+    log.info(message, len(history), epochs, last.loss, last.accuracy, spread)
 
 
 def _typical_seconds(classes: list[list[Path]], rate: int) -> float:

@@ -3,7 +3,7 @@
 import math
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from edge_ffcac.data.record import Epoch
@@ -35,7 +35,6 @@ class Trainer:
         self.model, self.batches, self.settings, self.processes = model, batches, settings, processes
         self.precision = choose_precision(settings.precision, processes.device)
         model.to(processes.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-        processes.share(model)
         self.optimiser = torch.optim.SGD(
             model.parameters(), lr=0.0, momentum=MOMENTUM, weight_decay=settings.weight_decay
         )
@@ -44,9 +43,12 @@ class Trainer:
         self.step = 0
         # Each epoch's summed loss, and its count of right answers.
         self.tallies = torch.zeros(settings.epochs, 2, dtype=torch.float64)
+        # Each epoch's sums of its batches' least and greatest loss weights.
+        self.spreads = torch.zeros(settings.epochs, 2, dtype=torch.float64)
         torch.backends.cudnn.deterministic = True
 
-    def advance(self) -> None:
+    def advance(self, parallel: nn.Module) -> None:
+        """`parallel` is the model, as `Processes.parallel` gives it."""
         settings, processes, device = self.settings, self.processes, self.processes.device
         members = self.batches.members(self.step)
         spectra, labels = self.batches.load(members[processes.rank :: processes.count], device)
@@ -57,7 +59,7 @@ class Trainer:
             if settings.perturbations:
                 predictions = perturbed_predictions(self.model, spectra, settings.perturbations, settings.noise, seed)
                 weights = uncertainty(predictions)
-            logits = self.model(spectra)
+            logits = parallel(spectra)
         losses = functional.cross_entropy(logits, labels, reduction="none")
         sums = [weights.sum(), losses.detach().sum(), (logits.argmax(dim=1) == labels).sum().float()]
         totals = processes.total(torch.stack(sums))
@@ -67,15 +69,21 @@ class Trainer:
                 f"Training diverged at step {self.step + 1}: the loss is not a number. "
                 f"Train again with a --learning-rate below {settings.learning_rate}, or with --precision fp32."
             )
-        self._descend((weights * losses).sum() / total_weight)
-        self.tallies[self.step // self.batches.per_epoch] += tally.cpu()
+        # Gradients are averaged over the processes, and the batch's loss is the sum of their shares.
+        self._descend(processes.count * (weights * losses).sum() / total_weight)
+        epoch = self.step // self.batches.per_epoch
+        self.tallies[epoch] += tally.cpu()
+        self.spreads[epoch] += self._spread(weights * len(members) / total_weight)
         self.step += 1
+
+    def _spread(self, weights: Tensor) -> Tensor:
+        """The least and the greatest, over all processes."""
+        return torch.stack(self.processes.gather(torch.stack(weights.aminmax())).aminmax()).cpu()
 
     def _descend(self, loss: Tensor) -> None:
         rate = self.settings.learning_rate * (1 + math.cos(math.pi * self.step / self.steps)) / 2
         self.optimiser.param_groups[0]["lr"] = rate
         self.scaler.scale(loss).backward()
-        self.processes.sum_gradients(self.model)
         if self.settings.extras:
             self.scaler.unscale_(self.optimiser)
             torch.nn.utils.clip_grad_norm_(self.model.parameters(), MAX_GRADIENT_NORM)
@@ -84,8 +92,13 @@ class Trainer:
         self.optimiser.zero_grad()
 
     def history(self) -> list[Epoch]:
-        means = self.tallies[: self.step // self.batches.per_epoch] / len(self.batches.paths)
-        return [Epoch(loss=loss, accuracy=100 * right) for loss, right in means.tolist()]
+        done = self.step // self.batches.per_epoch
+        means = (self.tallies[:done] / len(self.batches.paths)).tolist()
+        spreads = (self.spreads[:done] / self.batches.per_epoch).tolist()
+        return [
+            Epoch(loss, 100 * right, weights=(least, greatest) if self.settings.perturbations else None)
+            for (loss, right), (least, greatest) in zip(means, spreads, strict=True)
+        ]
 
     def state(self) -> tuple[dict[str, Tensor], dict[str, object]]:
         """All that `restore` needs: tensors, and JSON."""
@@ -93,7 +106,8 @@ class Trainer:
         for name, parameter in self.model.named_parameters():
             if parameter in self.optimiser.state:
                 tensors[f"momentum.{name}"] = self.optimiser.state[parameter]["momentum_buffer"]
-        return tensors | {"tallies": self.tallies}, {"step": self.step, "scaler": self.scaler.state_dict()}
+        tensors |= {"tallies": self.tallies, "spreads": self.spreads}
+        return tensors, {"step": self.step, "scaler": self.scaler.state_dict()}
 
     def restore(self, tensors: dict[str, Tensor], numbers: dict) -> None:
         self.model.load_state_dict({name: tensors[f"model.{name}"] for name in self.model.state_dict()})
@@ -103,3 +117,4 @@ class Trainer:
         if numbers["scaler"]:
             self.scaler.load_state_dict(numbers["scaler"])
         self.tallies, self.step = tensors["tallies"].clone(), numbers["step"]
+        self.spreads = tensors.get("spreads", self.spreads).clone()  # version 0.1.0 kept none

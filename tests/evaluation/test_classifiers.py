@@ -10,7 +10,7 @@ from edge_ffcac.evaluation.report import Draw, Outcome, Report
 
 WIDTH = 40
 # A fake extractor, whose clips are their own embeddings.
-AS_GIVEN = SimpleNamespace(clips=np.array, extractor=SimpleNamespace(manifest=SimpleNamespace(width=WIDTH)))
+AS_GIVEN = {"clips": np.array, "extractor": SimpleNamespace(manifest=SimpleNamespace(width=WIDTH))}
 
 
 def classes(count, shots=5, spread=1.0, offset=0.0):
@@ -19,8 +19,9 @@ def classes(count, shots=5, spread=1.0, offset=0.0):
     return rows.astype(np.float32)
 
 
-def taught(kind, rows):
-    classifier = kind(AS_GIVEN, np.random.default_rng(0))
+def taught(kind, rows, trained=()):
+    class_weights = {str(number): row for number, row in enumerate(trained)}
+    classifier = kind(SimpleNamespace(**AS_GIVEN, class_weights=class_weights), np.random.default_rng(0))
     splits = [ClassSplit(str(number), list(shots), []) for number, shots in enumerate(rows)]
     return [classifier.learn(splits[start : start + 5]) for start in range(0, len(rows), 5)][-1]
 
@@ -69,7 +70,9 @@ def test_the_linear_head_descends_the_weighted_cosine_loss():
     rows = rows / np.linalg.norm(rows, axis=1, keepdims=True)
     targets = np.eye(10)[[*range(5), *np.arange(5, 10).repeat(5)]]
     shares = np.r_[np.full(5, 0.6 / 5), np.full(25, 0.4 / 25)]
-    start = shots.mean(axis=1).astype(float)
+    trained = 3 * np.random.default_rng(1).normal(size=(5, WIDTH)).astype(np.float32) + shots[:5, 0]
+    start = np.vstack([trained, shots[5:].mean(axis=1)]).astype(float)
+    start /= np.linalg.norm(start, axis=1, keepdims=True)
     head, velocity = start, 0
     for _ in range(100):
         lengths = np.linalg.norm(head, axis=1, keepdims=True)
@@ -79,13 +82,19 @@ def test_the_linear_head_descends_the_weighted_cosine_loss():
         head = head - 0.1 * velocity
     before = cosines(rows, start.T)
     expected = cosines(rows, head.T) - before
-    np.testing.assert_allclose(taught(Linear, shots)(rows) - before, expected, atol=0.01 * np.abs(expected).max())
+    found = taught(Linear, shots, trained)(rows) - before
+    np.testing.assert_allclose(found, expected, atol=0.01 * np.abs(expected).max())
 
 
-def test_on_embeddings_of_unit_length_refining_doubles_the_least_margin():
-    """A cosine head's step falls with the square of its length, so longer embeddings gain far less."""
+def test_the_base_session_is_scored_by_the_head_that_it_trained():
+    shots, trained = classes(5), classes(5, offset=1)[:, 0]
+    np.testing.assert_allclose(taught(Linear, shots, trained)(shots[0]), cosines(shots[0], trained.T), atol=1e-6)
+
+
+@pytest.mark.parametrize("length", [1, 20, 40])
+def test_refining_doubles_the_least_margin_at_any_length_of_embedding(length):
     shots = classes(10, offset=3)
-    shots /= np.linalg.norm(shots, axis=2, keepdims=True)
+    shots *= length / np.linalg.norm(shots, axis=2, keepdims=True)
     rows, truth = np.vstack([shots[:5].mean(axis=1), *shots[5:]]), [*range(5), *np.arange(5, 10).repeat(5)]
 
     def least_margin(scores):

@@ -11,14 +11,26 @@ import soundfile
 import torch
 from safetensors.torch import save_file
 
-from edge_ffcac import Home
+from edge_ffcac.data.dataset import read_dataset
+from edge_ffcac.evaluation.embeddings import Embeddings
+from edge_ffcac.evaluation.protocol import Protocol, evaluate
 from edge_ffcac.models.backbone import BACKBONES
+from edge_ffcac.runtime.bundle import REFERENCE_WINDOWS, Bundle
+from edge_ffcac.runtime.default import DEFAULT_BUNDLE
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.synthesis.sounds import synthesise
+from edge_ffcac.training import deployment
 from edge_ffcac.training import model as training_model
 from edge_ffcac.training.checkpoint import load_checkpoint
+from edge_ffcac.training.replicate import checkpoint_embeddings
 
-FEW_WINDOWS = ["--calibration-windows", 96]
+WINDOWS = 200
+FEW_WINDOWS = ["--calibration-windows", WINDOWS]
+
+
+@pytest.fixture(autouse=True)
+def few_windows_in_torch_too(monkeypatch):
+    monkeypatch.setattr(deployment, "CALIBRATION_WINDOWS", WINDOWS)
 
 
 def example(page):
@@ -43,43 +55,58 @@ def deployed(request, runs, command, presets, tmp_path_factory):
 
 def test_the_exported_checkpoint_scores_as_torch_does(deployed, command, notes):
     run, home = deployed
-    (in_torch,) = command("evaluate", notes, "--checkpoint", run, "--json")
-    (exported,) = command("evaluate", notes, "--home", home, "--json")
+    (in_torch,) = command("evaluate", notes, "--checkpoint", run, "--draws", 1, "--json")
+    (exported,) = command("evaluate", notes, "--home", home, "--draws", 1, "--json")
     assert exported["classes"] == in_torch["classes"] == [5, 10]
     assert exported["novel"]["aa"] > 80
     assert exported["aa"] == pytest.approx(in_torch["aa"], abs=0.5)
     assert exported["backend"] != in_torch["backend"]
 
 
-def test_the_device_enrolls_and_hears_new_classes(deployed, command, cli, write_note, tmp_path):
-    for label, instrument in (("low", 14), ("high", 22)):
+@pytest.mark.parametrize("instruments", [(14, 22), (2, 7)], ids=["new", "trained on"])
+def test_the_device_hears_its_classes_at_any_level_and_nothing_else(
+    deployed, command, cli, write_note, tmp_path, instruments
+):
+    for label, instrument in zip(("low", "high"), instruments, strict=True):
         for take in range(6):
             write_note(tmp_path / ("shots" if take else "later") / label / f"{take}.wav", instrument, take)
-    room = np.random.default_rng(0).normal(0, 0.002, 30 * 16_000)
-    soundfile.write(tmp_path / "room.wav", room[12 * 16_000 :], 16_000)
+    room = np.random.default_rng(0).normal(0, 0.002, 60 * 16_000)
+    soundfile.write(tmp_path / "room.wav", room[42 * 16_000 :], 16_000)
     for label, second in (("low", 3), ("high", 8)):
         room[second * 16_000 :][:8000] = soundfile.read(tmp_path / "later" / label / "0.wav")[0]
-    soundfile.write(tmp_path / "stream.wav", room[: 12 * 16_000], 16_000)
-    home = ["--home", deployed[1]]
+    for stranger, second in enumerate(range(12, 42, 3)):
+        room[second * 16_000 :][:8000] += synthesise(10_000 + stranger, 8000)
+    home = ["--home", tmp_path / "home"]
+    command("install", *deployed[1].glob("*.ffcac"), *home)
     command("enroll", "--background", tmp_path / "room.wav", *home)
     command("enroll", tmp_path / "shots", *home)
-    events = list(map(json.loads, cli("listen", tmp_path / "stream.wav", "--json", *home).stdout.splitlines()))
-    assert [(event["event"], event["label"], round(event["start"])) for event in events] == [
-        ("start", "low", 3),
-        ("end", "low", 3),
-        ("start", "high", 8),
-        ("end", "high", 8),
-    ]
-    assert all(event["end"] - event["start"] < 1 for event in events if event["event"] == "end")
+    for gain in (1, 0.03):
+        soundfile.write(tmp_path / "stream.wav", gain * room[: 42 * 16_000], 16_000, "FLOAT")
+        events = list(map(json.loads, cli("listen", tmp_path / "stream.wav", "--json", *home).stdout.splitlines()))
+        assert [(event["event"], event["label"], round(event["start"])) for event in events] == [
+            ("start", "low", 3),
+            ("end", "low", 3),
+            ("start", "high", 8),
+            ("end", "high", 8),
+        ]
+        assert all(event["end"] - event["start"] < 1 for event in events if event["event"] == "end")
 
 
-def test_a_shot_is_embedded_as_the_same_file_is_when_classified(deployed, tmp_path):
-    """The papers' front ends see level and position, so storing a shot must keep both."""
-    sound = 0.02 * synthesise(5, 9000, 16_000)
-    with Home(deployed[1]) as installed, Home(tmp_path) as home:
-        home.install(installed.bundle.path)
-        home.enroll({"quiet": [sound]})
-        assert home.classify(sound).score == pytest.approx(1, abs=1e-3)
+def test_the_bundle_has_the_defaults_recipe_and_window_and_no_training_audio(deployed):
+    bundle, default = Bundle(*deployed[1].glob("*.ffcac")), Bundle(DEFAULT_BUNDLE).manifest
+    assert (bundle.manifest.recipe, bundle.manifest.window_samples) == (default.recipe, default.window_samples)
+    synthesised = {synthesise(seed, default.window_samples).tobytes() for seed in range(WINDOWS)}
+    assert all(window.tobytes() in synthesised for window in bundle.array(REFERENCE_WINDOWS))
+
+
+def test_the_papers_classifiers_take_a_checkpoint_as_it_was_trained(resnet_run, command, notes):
+    (alone,) = command("evaluate", notes, "--checkpoint", resnet_run, "--classifier", "ridge", "--json")
+    embeddings = Embeddings(load_checkpoint(resnet_run).extractor())
+    expected = evaluate(read_dataset(notes), Protocol(classifiers=["ridge"]), embeddings).summary("ridge")
+    assert alone["accuracy"] == expected["accuracy"]
+    both = checkpoint_embeddings(resnet_run, Protocol(classifiers=["device", "ridge"]))
+    assert both.for_classifier("ridge").extractor.manifest.identity == embeddings.extractor.manifest.identity
+    assert both.for_classifier("device").extractor.manifest.recipe.real_life
 
 
 def test_the_default_backbones_train_and_load_without_their_weights(command, notes, weights, tmp_path, monkeypatch):

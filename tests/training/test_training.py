@@ -11,17 +11,20 @@ import torch
 from safetensors.torch import load_file
 
 from edge_ffcac.data.dataset import read_dataset
+from edge_ffcac.evaluation.protocol import Protocol
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.frontend import spectrograms
 from edge_ffcac.runtime.types import no_progress
 from edge_ffcac.training import batches
-from edge_ffcac.training.checkpoint import load_checkpoint, read_training
+from edge_ffcac.training.checkpoint import load_checkpoint, read_class_weights, read_training
 from edge_ffcac.training.model import CosineModel, start_network
+from edge_ffcac.training.replicate import checkpoint_embeddings
 from edge_ffcac.training.run import train
 from edge_ffcac.training.settings import train_settings
 
 # 15 clips in batches of 8 and 7, so that two processes get shares of different sizes.
 SHORT = {"backbone": "resnet18", "classes": 3, "shots": 5, "batch_size": 8, "epochs": 2}
+RUN_FILES = ["excerpts.npy", "model.safetensors", "run.json"]
 PROGRAM = [sys.executable, "-c", "from edge_ffcac.cli.main import main; main()"]
 
 
@@ -53,7 +56,29 @@ def test_training_learns_the_classes(resnet_run):
     history = read_training(resnet_run).history
     assert history[-1].loss < history[0].loss / 4
     assert history[-1].accuracy > 90
-    assert sorted(path.name for path in resnet_run.iterdir()) == ["model.safetensors", "run.json"]
+    assert sorted(path.name for path in resnet_run.iterdir()) == RUN_FILES
+
+
+def test_uncertain_clips_weigh_clearly_more(resnet_run):
+    assert max(greatest / least for least, greatest in (each.weights for each in read_training(resnet_run).history)) > 2
+
+
+def test_the_spread_of_the_loss_weights_is_logged(command, notes, tmp_path, caplog):
+    with caplog.at_level("INFO"):
+        (record,) = command("train", notes, *options(epochs=1), "--out", tmp_path, "--json")
+    assert "Loss weights from {:.2f} to {:.2f}".format(*record["history"][0]["weights"]) in caplog.text
+
+
+def test_a_run_keeps_the_classifier_that_it_trained(resnet_run, notes):
+    embeddings, dataset = checkpoint_embeddings(resnet_run, Protocol(classifiers=["linear"])), read_dataset(notes)
+    labels, head = zip(*embeddings.class_weights.items(), strict=True)
+    means = np.stack([embeddings.clips(dataset.classes[label]).mean(axis=0) for label in labels])
+    assert (means @ np.transpose(head)).argmax(axis=1).tolist() == [0, 1, 2, 3, 4]
+
+
+def test_a_run_with_no_steps_keeps_no_classifier(command, notes, tmp_path):
+    command("train", notes, *options(epochs=0), "--out", tmp_path)
+    assert read_class_weights(tmp_path) == {}
 
 
 @pytest.mark.parametrize(("noisy_view", "direction"), [(0, -1), (1, 1)])
@@ -115,7 +140,7 @@ def test_a_killed_command_resumes(command, notes, small_weights, tmp_path, caplo
         (record,) = command(*arguments, tmp_path, "--json")
     assert "Resuming at step" in caplog.text
     assert len(record["history"]) == 15
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["model.safetensors", "run.json"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == RUN_FILES
 
 
 def test_two_processes_under_torchrun_equal_one(notes, small_weights, short_run, tmp_path):
@@ -129,6 +154,8 @@ def test_two_processes_under_torchrun_equal_one(notes, small_weights, short_run,
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["processes"] == 2
     torch.testing.assert_close(tensors(tmp_path), tensors(short_run), atol=1e-4, rtol=1e-4)
+    for two, one in zip(read_training(tmp_path).history, read_training(short_run).history, strict=True):
+        assert (two.loss, *two.weights) == pytest.approx((one.loss, *one.weights), abs=1e-3)
 
 
 def test_a_finished_run_is_never_overwritten(command, notes, short_run, small_weights, tmp_path):
@@ -156,7 +183,7 @@ def test_a_runs_record_has_the_keys_of_format_1(short_run):
         "starting_weights",
         "base",
     }
-    assert training["history"][0].keys() == {"loss", "accuracy"}
+    assert training["history"][0].keys() == {"loss", "accuracy", "weights"}
 
 
 def test_a_damaged_or_newer_run_is_named(short_run, tmp_path):

@@ -42,6 +42,9 @@ def train(
         int | None, typer.Option(help="Train on this many classes, leaving the rest to test as novel.")
     ] = None,
     shots: Annotated[int | None, typer.Option(help="Train on only this many clips of each class.")] = None,
+    seconds: Annotated[
+        float | None, typer.Option(help="The window. [default: 0.975, or the median clip with a paper's preset]")
+    ] = None,
     epochs: Annotated[int | None, typer.Option(help="Passes over the clips. [default: 20]")] = None,
     batch_size: Annotated[int | None, typer.Option(help="Clips in a step, over all processes. [default: 32]")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="At the first step; it falls along a cosine.")] = None,
@@ -68,6 +71,7 @@ def train(
         "backbone": backbone,
         "classes": classes,
         "shots": shots,
+        "seconds": seconds,
         "epochs": epochs,
         "batch_size": batch_size,
         "learning_rate": learning_rate,

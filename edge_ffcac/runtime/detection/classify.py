@@ -75,5 +75,5 @@ def _is_heard(extractor: Extractor, samples: Float32, score: float, info: ClassI
         return details.pattern.best_in(extractor, heard, info.threshold) >= info.threshold
     if details.rivals and score >= info.threshold:
         windows, weights = clip_windows(extractor.manifest, samples)
-        score *= weights @ ~details.rivals.outscore(extractor.embed(windows))
+        score *= float(weights @ ~details.rivals.outscore(extractor.embed(windows)))
     return score >= info.threshold

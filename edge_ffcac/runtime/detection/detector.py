@@ -52,7 +52,7 @@ class Detector:
         self.latest = self.cascade.latest
         self._matcher = Matcher(self._extractor, model) if model and any(d.pattern for d in model.details) else None
         waits = self._matcher.waits if self._matcher else {}
-        return self._report(self._tracker.use(self._classes, bool(model and model.classifier.cosine), waits))
+        return self._report(self._tracker.use(self._classes, waits))
 
     def detect(self, window: Window) -> Detection:
         self._now = window.end

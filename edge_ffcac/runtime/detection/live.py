@@ -22,7 +22,7 @@ class LiveRecorder:
         self.snapshot = snapshot
         self._sinks, self._manifest = sinks, manifest
         hop_seconds = manifest.hop_samples / manifest.sample_rate
-        self._room = RoomSampler(hop_seconds) if manifest.recipe.background else None
+        self._room = RoomSampler(hop_seconds)
         self._memory = sinks.memories[source] = SoundMemory(source, manifest.sample_rate)
         self._class_ids: dict[int, str] = {}  # of the open events, whose class may be renamed before they end
         self._awaiting_audio: set[int] = set()
@@ -42,7 +42,7 @@ class LiveRecorder:
         for event in open_events:  # a long event is kept as soon as its audio is in, and again at its end
             if event.id in self._awaiting_audio and window.end > event.start + KEPT_SECONDS + MARGIN_SECONDS:
                 self._keep(event)
-        if self._room and self.snapshot.settings.learn_room:
+        if self.snapshot.settings.learn_room:
             rows = self._room.offer(detection.scores.embedding, detection.scores.peak_ratio)
             if rows is not None:
                 self._sinks.room.update(self._manifest.identity, rows)

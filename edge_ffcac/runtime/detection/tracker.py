@@ -57,15 +57,11 @@ class Tracker:
         self.tracks: dict[str, Track] = {}
         self.use(())
 
-    def use(
-        self, classes: Sequence[ClassInfo], cosine: bool = False, waits: Mapping[int, float] = MappingProxyType({})
-    ) -> list[Edge]:
+    def use(self, classes: Sequence[ClassInfo], waits: Mapping[int, float] = MappingProxyType({})) -> list[Edge]:
         """The sounds of a class that has gone end here. `waits` has how long after its start a pattern can be seen."""
         self._classes = classes
-        # Background does not score zero on a cosine, and could hold an event open for ever.
-        self._release_ratio = 1 if cosine else RELEASE_RATIO
-        # Otherwise a window goes unheard only once the sound has all but left it, so pauses seem shorter.
-        hidden_pause = 0.0 if cosine else self._window_seconds / 2
+        # A window goes unheard only once the sound has all but left it, so pauses seem shorter.
+        hidden_pause = self._window_seconds / 2
         self._patience = {
             info.label: info.merge_gap + waits.get(column, -hidden_pause) for column, info in enumerate(classes)
         }
@@ -73,7 +69,7 @@ class Tracker:
 
     def release(self, column: int) -> float:
         """The least score that counts as a sighting. What is not a whole pattern does not continue one."""
-        return self._release_ratio * self._classes[column].threshold
+        return RELEASE_RATIO * self._classes[column].threshold
 
     def step(self, sightings: Sequence[Sighting]) -> list[Edge]:
         """Take one more window's sightings. Those of one class must be in time order."""

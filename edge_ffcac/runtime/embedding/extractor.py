@@ -1,10 +1,6 @@
 """Windows of audio to embeddings, on any back end."""
 
-import math
-from typing import NamedTuple
-
 import numpy as np
-from numpy.typing import NDArray
 
 from edge_ffcac.runtime.embedding.backend import Backend
 from edge_ffcac.runtime.frontend import spectrograms
@@ -15,25 +11,12 @@ from edge_ffcac.runtime.types import Float32
 WINDOWS_PER_TASK = 8  # enough to repay handing them to a thread, and few enough that one shot fills several cores
 
 
-class _Layout(NamedTuple):
-    """The groups of one block's output."""
-
-    starts: NDArray[np.int64]
-    widths: NDArray[np.int64]
-    lengths: Float32  # that each is brought to
-
-
 class Extractor:
     """The front end and the graphs of one manifest."""
 
     def __init__(self, manifest: Manifest, backend: Backend) -> None:
         self.manifest = manifest
         self.backend = backend
-        total = math.hypot(*(group.weight for group in manifest.groups))
-        self._layouts = []
-        for block in manifest.blocks:
-            widths, weights = map(np.array, zip(*block.groups, strict=True))
-            self._layouts.append(_Layout(widths.cumsum() - widths, widths, (weights / total).astype(np.float32)))
 
     def embed(self, windows: Float32) -> Float32:
         """(windows, window samples) to (windows, width), on every core when there are many."""
@@ -47,12 +30,7 @@ class Extractor:
         return self.normalise(block, self.backend.run(block, spectra))
 
     def normalise(self, block: int, values: Float32) -> Float32:
-        """Bring each group of a block's output to its share of a whole embedding of length one."""
-        if not self.manifest.recipe.unit_length:
-            return values
-        starts, widths, lengths = self._layouts[block]
-        norms = np.sqrt(np.add.reduceat(values * values, starts, axis=1) + 1e-20)
-        return values * np.repeat(lengths / norms, widths, axis=1)
+        return self.manifest.normalise(block, values)
 
     def close(self) -> None:
         self.backend.close()

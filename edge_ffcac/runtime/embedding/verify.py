@@ -40,15 +40,14 @@ def relative_errors(expected: Float32, found: Float32) -> Float32:
 
 def deviation(manifest: Manifest, expected: Float32, found: Float32) -> Deviation:
     """That of the worst block, so that a sound one cannot cover for a broken one."""
-    edges = np.cumsum([block.width for block in manifest.blocks])[:-1]
-    errors = np.array(list(map(relative_errors, np.hsplit(expected, edges), np.hsplit(found, edges))))
+    errors = np.array(list(map(relative_errors, manifest.split(expected), manifest.split(found))))
     return Deviation(float(errors.mean(axis=1).max()), float(errors.max()))
 
 
 def verify_backend(bundle: Bundle, backend: Backend, precision: str) -> None:
     """Raise unless the back end reproduces the bundle's reference embeddings."""
     expected = bundle.array(REFERENCE_EMBEDDINGS)
-    found = Extractor(bundle.manifest, backend).embed(bundle.array(REFERENCE_WINDOWS))
+    found = Extractor(bundle.exported, backend).embed(bundle.array(REFERENCE_WINDOWS))
     if found.shape != expected.shape:
         raise BackendError(f"{backend.name} gives embeddings of shape {found.shape}, and {expected.shape} is expected.")
     if not (error := deviation(bundle.manifest, expected, found)).within(precision):

@@ -32,9 +32,9 @@ class PatternLearner:
         self._stored, self._built_in, self._rate = stored, built_in, stored.manifest.sample_rate
 
     def mark_parts(self, shots: Sequence[Clip]) -> tuple[MarkedShot, ...]:
-        """None, if the class is no pattern. A paper's recipe knows only windows."""
+        """None, if the class is no pattern."""
         stored = self._stored
-        if not (shots and stored.manifest.recipe.augment and stored.manifest.recipe.unit_length):
+        if not shots:
             return ()
 
         def mark() -> tuple[MarkedShot, ...]:

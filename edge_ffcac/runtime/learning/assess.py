@@ -114,18 +114,14 @@ def _held_out_sums(solution: Solution, shots: Sequence[LabelledShot]) -> Float64
 
 
 def _first_stage(manifest: Manifest, solution: Solution) -> Float64:
-    """The ridge on the cheapest backbone alone. A cosine needs the length of the whole embedding, so it has none."""
-    if len(manifest.blocks) == 1 or solution.cosine:
+    """The ridge on the cheapest backbone alone."""
+    if len(manifest.blocks) == 1:
         return np.empty((0, len(solution.labels)))
     return solution.leading_weights(manifest.blocks[0].width)
 
 
 def _as_heard(scores: ShotScores, shot: ShotRows, solution: Solution) -> ShotScores:
     """A ridge's scores, as the classifier would give them."""
-    if solution.cosine:
-        lengths = np.linalg.norm(solution.weights, axis=0) + 1e-30
-        scale = np.linalg.norm(shot.rows.astype(np.float32), axis=1, keepdims=True) * lengths
-        return ShotScores(scores.held_out / scale, scores.fitted / scale)
     return ShotScores(*(solution.known.join(each, shot.rows) for each in scores)) if solution.known else scores
 
 
@@ -157,8 +153,7 @@ def _best_of_each_trial(scores: Float64) -> list[float]:
 def _typical(own: Sequence[ShotReport]) -> Typical | None:
     if not own:
         return None
-    held_out = float(np.mean([report.held_out_mean for report in own])) if len(own) > 1 else None
-    return Typical(float(np.mean([report.fitted_mean for report in own])), held_out)
+    return Typical(float(np.mean([report.held_out_mean for report in own])) if len(own) > 1 else None)
 
 
 def _trials(own: Sequence[ShotReport], strangers: Float32) -> Trials:

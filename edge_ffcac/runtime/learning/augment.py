@@ -107,14 +107,13 @@ def embed_room(extractor: Extractor, samples: Float32) -> ShotRows:
 
 
 def class_rows(shots: Sequence[ShotRows], recipe: Recipe) -> list[ShotRows]:
-    """One class's shots as they are enrolled. Those of a paper's recipe, which have no copies, stay as they are.
+    """One class's shots as they are enrolled.
 
     Transposed copies are used only if the shots show that pitch varies, as it does for an instrument or a bark. For
     one voice or one doorbell, pitch is part of what the class is.
     """
-    if not all(len(shot.transposed) for shot in shots):
-        return list(shots)
-    if len(shots) > 1 and _pitch_varies(shots[:MOST_COMPARED], recipe):
+    has_copies = all(len(shot.transposed) for shot in shots)
+    if has_copies and len(shots) > 1 and _pitch_varies(shots[:MOST_COMPARED], recipe):
         shots = [_with_transposed(shot) for shot in shots]
     return [replace(shot, share=min(1, CLASS_WEIGHT / len(shots))) for shot in shots]
 

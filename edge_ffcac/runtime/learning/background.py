@@ -48,12 +48,11 @@ class Background:
     mistakes: Sequence[ShotRows] = ()  # the events that the user marked wrong
 
     def new_ridge(self, manifest: Manifest) -> Ridge:
-        """A ridge with no class yet. A paper's recipe leaves the background out of it."""
+        """A ridge with no class yet."""
         ridge = Ridge.empty(manifest.width)
-        if manifest.recipe.background:
-            ridge.add(self.built_in, None, BUILT_IN.weight_of_each(len(self.built_in)))
-            for rows in self.room.read():
-                ridge.add(rows, None, ROOM.weight_of_each(self.room.count))
-            for mistake in self.mistakes:
-                ridge.add(mistake.rows, None, mistake.weights * WRONG.weight_of_each(len(self.mistakes)))
+        ridge.add(self.built_in, None, BUILT_IN.weight_of_each(len(self.built_in)))
+        for rows in self.room.read():
+            ridge.add(rows, None, ROOM.weight_of_each(self.room.count))
+        for mistake in self.mistakes:
+            ridge.add(mistake.rows, None, mistake.weights * WRONG.weight_of_each(len(self.mistakes)))
         return ridge

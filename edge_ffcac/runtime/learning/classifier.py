@@ -17,8 +17,7 @@ ANY_PART, WHOLE_SEQUENCE, BRIEF_CALLS = "any part", "whole sequence", "brief cal
 @dataclass(frozen=True)
 class Classifier:
     labels: tuple[str, ...]
-    weights: NDArray[np.floating]  # (width, classes); of length one for cosine scores
-    cosine: bool
+    weights: NDArray[np.floating]  # (width, classes)
     penalty: float  # the lambda that cross-validation picked
     known: KnownScorer | None = None
 
@@ -26,8 +25,6 @@ class Classifier:
         """(n, width) to (n, classes). A ridge score is near 1 for the class, and near 0 for anything else."""
         embeddings = embeddings.astype(self.weights.dtype, copy=False)
         scores = embeddings @ self.weights
-        if self.cosine:
-            return scores / np.maximum(np.linalg.norm(embeddings, axis=1, keepdims=True), 1e-20)
         return self.known.join(scores, embeddings) if self.known else scores
 
 

@@ -40,7 +40,6 @@ class Solution:
     penalty: float  # lambda
     profile: Float64  # lambda is multiplied by this, for each value of the embedding
     factor: Float64  # the lower Cholesky factor of G + lambda x profile
-    cosine: bool
     strangers: NDArray[np.bool_]  # which rows of the built-in background resemble no class, and so count
     known: KnownScorer | None = None
 
@@ -54,8 +53,7 @@ class Solution:
         return cholesky_solve(self.factor[:width, :width], self.targets[:width])
 
     def classifier(self) -> Classifier:
-        weights = self.weights / (np.linalg.norm(self.weights, axis=0) + 1e-30) if self.cosine else self.weights
-        return Classifier(self.labels, weights.astype(np.float32), self.cosine, self.penalty, self.known)
+        return Classifier(self.labels, self.weights.astype(np.float32), self.penalty, self.known)
 
 
 def add_shot(ridge: Ridge, label: str, shot: ShotRows) -> None:
@@ -71,12 +69,11 @@ def solve(
     of their rows resemble one, and the second, with the same lambda, does without those.
     """
     sample = _validation_sample(classes)
-    profile = _penalty_profile(manifest, classes, sample)
+    profile = _penalty_profile(manifest, sample)
     targets = ridge.target_matrix(classes)
     least = LEAST_PENALTY / max(1, sum(map(bool, classes.values()))) if manifest.recipe.real_life else 0
     penalty, factor = search_penalty(ridge, targets, profile, sample[:PENALTY_SHOTS], least)
-    cosine = manifest.recipe.score == "cosine"
-    first = Solution(tuple(classes), ridge, targets, penalty, profile, factor, cosine, np.ones(len(built_in), bool))
+    first = Solution(tuple(classes), ridge, targets, penalty, profile, factor, np.ones(len(built_in), bool))
 
     classifier, strangers = first.classifier(), first.strangers
     if manifest.recipe.real_life:
@@ -104,11 +101,7 @@ def _validation_sample(classes: Classes) -> list[LabelledShot]:
     ]
 
 
-def _penalty_profile(manifest: Manifest, classes: Classes, sample: Sequence[LabelledShot]) -> Float64:
-    if not manifest.recipe.unit_length:
-        # The grid of lambdas is for rows of length one, so it is scaled to these.
-        power = np.mean([np.square(shot.weighted()).sum() for shots in classes.values() for shot in shots] or 1)
-        return np.full(manifest.width, power)
+def _penalty_profile(manifest: Manifest, sample: Sequence[LabelledShot]) -> Float64:
     means = np.array([shot.mean() for _, shot in sample])
     shares = relevance(manifest.groups, means, [column for column, _ in sample])
     return np.repeat(1 / shares, [group.width for group in manifest.groups])

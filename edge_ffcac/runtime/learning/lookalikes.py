@@ -58,11 +58,8 @@ def own_means(classifier: Classifier, shots: Sequence[Sequence[ShotRows]]) -> Fl
 
 
 def survey(classifier: Classifier, means: Float32, stretches: Iterable[Stretch], patterns: Sequence[int]) -> Survey:
-    """One pass, in bounded memory. `patterns` has the columns of the classes that are not judged by windows.
-
-    All sound has a high cosine, so there the thresholds stay above the room, and none of it is suspect.
-    """
-    by_windows = np.setdiff1d(np.arange(0 if classifier.cosine else len(means)), patterns)
+    """One pass, in bounded memory. `patterns` has the columns of the classes that are not judged by windows."""
+    by_windows = np.setdiff1d(np.arange(len(means)), patterns)
     suspects: list[tuple[float, int, Stretch]] = []
     peaks = {}
     for order, stretch in enumerate(stretches):
@@ -83,7 +80,7 @@ def without_lookalikes(
     solution: Solution, means: Float32, suspects: Sequence[Stretch], background: Background
 ) -> Solution | None:
     """As if no mistake, and no window of the room that resembles a class, were known. None if there is none."""
-    if solution.cosine or not (suspects or background.mistakes):
+    if not (suspects or background.mistakes):
         return None
     classifier = solution.classifier()
     alike = [each.rows[(classifier.scores(each.rows) >= SUSPECT_RATIO * means).any(axis=1)] for each in suspects]

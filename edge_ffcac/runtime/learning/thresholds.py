@@ -17,7 +17,6 @@ from edge_ffcac.runtime.types import Float32
 class Typical(NamedTuple):
     """A class's mean score for its shots."""
 
-    fitted: float
     held_out: float | None  # a class with one shot has none
     kept: float = 1.0  # the share of it that learning the look-alikes has left
 
@@ -39,9 +38,6 @@ ENOUGH_CLASSES = 8  # from here on, the last term is zero
 LEAST_KEPT = 0.6  # below it, strangers rise past the threshold faster than the class's own sounds do
 USUAL_HELD_OUT = 0.4  # stands in for the held-out score of a class with one shot
 
-COSINE_RATIO = 0.7  # of the held-out score, which is all that says how high a cosine can get
-LEAST_THRESHOLD = 0.01  # scores are divided by it
-MARGIN = 1.05  # over the room, which never sounds quite the same twice
 BACKGROUND_QUANTILE = 0.998  # and not the maximum, which one stray window would set
 
 BRIEF_SECONDS = 1.0  # one burst shorter than this is a word or a click
@@ -88,20 +84,15 @@ def thresholds(
 ) -> Float32:
     """`typical` is None for a built-in sound with no shot. `built_in` and `room` hold only what is no class."""
     taught = [each for each in typical if each]
-    of_room = high_scores(classifier, room)
-    if classifier.cosine:
-        # The built-in background is not heeded: none of it is in G, so some outscores the shots of any class.
-        usual = [(each.fitted / 2 if each.held_out is None else each.held_out) if each else 1 for each in typical]
-        values = np.maximum(COSINE_RATIO * np.array(usual), MARGIN * of_room).clip(LEAST_THRESHOLD)
-    else:
-        rule = WITH_REAL_BACKGROUND if recipe.real_life else WITH_SYNTHESISED_BACKGROUND
-        usual = [max(each.held_out, 0) if each and each.held_out is not None else USUAL_HELD_OUT for each in typical]
-        values = (
-            rule.base
-            + rule.held_out * np.array(usual)
-            + rule.background * np.maximum(high_scores(classifier, RowBatches.of(built_in)), of_room)
-            + rule.few_classes * max(0, 1 / max(1, len(taught)) - 1 / ENOUGH_CLASSES)
-        )
+    rule = WITH_REAL_BACKGROUND if recipe.real_life else WITH_SYNTHESISED_BACKGROUND
+    usual = [max(each.held_out, 0) if each and each.held_out is not None else USUAL_HELD_OUT for each in typical]
+    of_background = np.maximum(high_scores(classifier, RowBatches.of(built_in)), high_scores(classifier, room))
+    values = (
+        rule.base
+        + rule.held_out * np.array(usual)
+        + rule.background * of_background
+        + rule.few_classes * max(0, 1 / max(1, len(taught)) - 1 / ENOUGH_CLASSES)
+    )
     # Look-alikes in G lower all of a class's scores. Its threshold follows, or it would lose its recall to them.
     values *= [np.clip(each.kept, LEAST_KEPT, 1) if each else 1 for each in typical]
     return np.where([each is None for each in typical], known.THRESHOLD, values).astype(np.float32)

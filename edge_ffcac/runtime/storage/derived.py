@@ -176,7 +176,7 @@ def save_record(state: State, name: str, key: str, value: Any, kind: Any, clip: 
 
 
 def save_model(state: State, classifier: Classifier, assessment: Assessment, details: Sequence[Details]) -> None:
-    state.put("classifier", {"labels": classifier.labels, "cosine": classifier.cosine, "penalty": classifier.penalty})
+    state.put("classifier", {"labels": classifier.labels, "cosine": False, "penalty": classifier.penalty})
     arrays = [classifier.weights, *(getattr(assessment, name) for name in ASSESSMENT_ARRAYS)]
     state.save("model", _model_key(), arrays + to_arrays(_Extras(classifier.known, tuple(details)), _Extras))
 
@@ -188,19 +188,19 @@ def drop_model(state: State) -> None:
 
 def is_outdated(state: State) -> bool:
     """Whether another version of the code solved the model."""
-    return state.made_from("model") not in (None, _model_key())
+    return state.made_from("model") not in (None, _model_key()) or _is_of_cosines(state)
 
 
 def load_model(state: State) -> Model | None:
     """None while there is no class. An outdated model serves until it is rebuilt, if it has its `ASSESSMENT_ARRAYS`."""
     arrays = state.load("model", state.made_from("model") or "")
-    if not arrays or len(arrays) <= len(ASSESSMENT_ARRAYS):
+    if not arrays or len(arrays) <= len(ASSESSMENT_ARRAYS) or _is_of_cosines(state):
         return None
     header = state.get("classifier")
     extras = _Extras(None, (Details(),) * len(header["labels"]))
     if (state.made_from("model") or "").endswith(_MODEL_MARK):
         extras = from_arrays(arrays[1 + len(ASSESSMENT_ARRAYS) :], _Extras)
-    classifier = Classifier(tuple(header["labels"]), arrays[0], header["cosine"], header["penalty"], extras.known)
+    classifier = Classifier(tuple(header["labels"]), arrays[0], header["penalty"], extras.known)
     assessment = Assessment(**dict(zip(ASSESSMENT_ARRAYS, arrays[1:], strict=False)))
     return Model(
         classifier, assessment, _describe_classes(state, classifier, assessment, extras.details), extras.details
@@ -250,6 +250,11 @@ def _describe_classes(
         )
         classes.append(info)
     return tuple(classes)
+
+
+def _is_of_cosines(state: State) -> bool:
+    """So version 0.1.0 scored a paper's preset. That model cannot serve, as its embeddings are made no more."""
+    return state.made_from("model") is not None and bool(state.get("classifier", {}).get("cosine"))
 
 
 def _model_key() -> str:

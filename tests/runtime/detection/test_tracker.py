@@ -55,13 +55,6 @@ def test_a_second_class_needs_more_to_start_during_an_event():
     assert starts([(1, 0), (1, 0.65)]) == starts([(1, 0), (0, 0), (0, 0.55)]) == ["a", "b"]
 
 
-def test_one_dip_under_a_cosine_threshold_does_not_make_two_events():
-    tracker = Tracker(window_seconds=0.525, hop_seconds=0.27)
-    tracker.use([ClassInfo("a", 5, 0.74, 0, 0.5, 5)], cosine=True)
-    edges = [edge for score in (0.75, 0.72, 0.75, 0.6, 0.6) for edge in tracker.step([Sighting(0, score, Span(0, 1))])]
-    assert [edge.kind for edge in edges] == ["start", "end"]
-
-
 @pytest.mark.parametrize(("merge_gap", "events"), [(0, 4), (0.2, 2), (0.5, 1)])
 def test_located_calls_are_split_by_the_merge_gap_even_where_they_touch(merge_gap, events):
     tracker = Tracker(window_seconds=1.0, hop_seconds=0.5)

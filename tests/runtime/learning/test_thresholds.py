@@ -14,11 +14,10 @@ from edge_ffcac.runtime.learning.classifier import Classifier
 from edge_ffcac.runtime.learning.fit import add_shot, solve
 from edge_ffcac.runtime.learning.lookalikes import choose_rivals, own_means
 from edge_ffcac.runtime.learning.thresholds import BACKGROUND_QUANTILE, high_scores, merge_gap, min_duration
-from edge_ffcac.runtime.manifest import PAPER_RECIPE, BlockSpec, Manifest, Recipe
+from edge_ffcac.runtime.manifest import BlockSpec, Manifest, Recipe
 
 WIDTH = 32
 MANIFEST = Manifest("fake", 16000, 15600, 8000, (BlockSpec("cheap", (), 16), BlockSpec("dear", (), 16)))
-COSINE = dataclasses.replace(MANIFEST, recipe=PAPER_RECIPE)
 REAL_LIFE = dataclasses.replace(MANIFEST, recipe=Recipe(real_life=True))
 NO_ROWS = np.empty((0, WIDTH), "f4")
 
@@ -44,7 +43,7 @@ def assessed(classes, manifest=MANIFEST, built_in=NO_ROWS, **kinds):
     return solution.classifier(), assess(manifest, solution, classes, ids, background).assessment
 
 
-@pytest.mark.parametrize("manifest", [MANIFEST, COSINE], ids=["ridge", "cosine"])
+@pytest.mark.parametrize("manifest", [MANIFEST, REAL_LIFE], ids=["synthesised", "real"])
 @pytest.mark.parametrize("count", [1, 5])
 def test_a_threshold_lies_between_a_new_sound_of_the_class_and_any_other(manifest, count):
     classifier, assessment = assessed({"a": shots_along(0, count), "b": shots_along(1, count)}, manifest)
@@ -53,7 +52,7 @@ def test_a_threshold_lies_between_a_new_sound_of_the_class_and_any_other(manifes
     assert np.isnan(assessment.held_out_scores).tolist() == [count == 1] * 2 * count
 
 
-@pytest.mark.parametrize("manifest", [MANIFEST, COSINE], ids=["ridge", "cosine"])
+@pytest.mark.parametrize("manifest", [MANIFEST, REAL_LIFE], ids=["synthesised", "real"])
 def test_a_room_that_resembles_one_class_raises_its_threshold_alone(manifest):
     classes = {"a": shots_along(0), "b": shots_along(1)}
     quiet = assessed(classes, manifest)[1].thresholds
@@ -144,7 +143,5 @@ def test_timing_follows_the_shots(timing, duration, gap):
 def test_the_quantile_of_batches_equals_that_of_all_the_rows(count, batches):
     rng = np.random.default_rng(count)
     rows, weights = rng.normal(size=(count, 4)).astype("f4"), rng.normal(size=(4, 3)).astype("f4")
-    found = high_scores(
-        Classifier(tuple("abc"), weights, False, 1), RowBatches(count, lambda: np.array_split(rows, batches))
-    )
+    found = high_scores(Classifier(tuple("abc"), weights, 1), RowBatches(count, lambda: np.array_split(rows, batches)))
     np.testing.assert_allclose(found, np.quantile(rows @ weights, BACKGROUND_QUANTILE, axis=0).clip(0), atol=1e-4)
