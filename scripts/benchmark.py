@@ -1,8 +1,8 @@
 """Time edge-ffcac beside its peer, YAMNet in LiteRT, in one run.
 
-    python scripts/benchmark.py DATA YAMNET.tflite DEFAULT.ffcac YAMNET.ffcac
+    python scripts/benchmark.py DATA YAMNET.tflite [BUNDLE...] [--only listening,commands]
 
-DATA holds scenes/home, scenes/commands and sets/. Listening is on one thread and on WAV input, as the peer is.
+DATA holds scenes/ and sets/. Listening is on one thread and on WAV input, as the peer is.
 """
 
 import argparse
@@ -14,18 +14,19 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from ai_edge_litert.interpreter import Interpreter
+from numpy.lib.stride_tricks import sliding_window_view
+from peer import HOP, RATE, WINDOW, Peer
 
 from edge_ffcac import Home
 from edge_ffcac.bench import timing
 from edge_ffcac.evaluation.scenes.files import read_scene
 from edge_ffcac.evaluation.scenes.run import enrolled
 from edge_ffcac.runtime.audio.decode import find_classes, read_clip, stream_file
+from edge_ffcac.runtime.default import DEFAULT_BUNDLE
 from edge_ffcac.runtime.detection.classify import embed_sound
 from edge_ffcac.runtime.host.parallel import on_every_core
 
-RATE = 16_000
-PEER_WINDOW, PEER_HOP = 15_600, 7_680
+SCENES = ("home", "commands", "home-tv", "commands-tv")
 
 
 def as_wav(source: Path, target: Path) -> Path:
@@ -35,15 +36,8 @@ def as_wav(source: Path, target: Path) -> Path:
 
 
 def peer_cpu(model: Path, recording: Path) -> float:
-    interpreter = Interpreter(str(model), num_threads=1)
-    interpreter.allocate_tensors()
-    inlet, outlet = interpreter.get_input_details()[0]["index"], interpreter.get_output_details()[0]["index"]
-    start = time.process_time()
-    samples = soundfile.read(recording, dtype="float32")[0]
-    for first in range(0, len(samples) - PEER_WINDOW + 1, PEER_HOP):
-        interpreter.set_tensor(inlet, samples[first : first + PEER_WINDOW])
-        interpreter.invoke()
-        interpreter.get_tensor(outlet).argmax()
+    peer, start = Peer(model), time.process_time()
+    peer.hear(sliding_window_view(soundfile.read(recording, dtype="float32")[0], WINDOW)[::HOP])
     return time.process_time() - start
 
 
@@ -53,7 +47,7 @@ def median(measure: Callable[[], float], runs: int) -> float:
 
 def listening(data: Path, model: Path, bundles: list[Path], folder: Path, runs: int) -> None:
     soundfile.write(brief := folder / "brief.wav", np.zeros(RATE), RATE)
-    for name in ("home", "commands"):
+    for name in SCENES:
         scene = read_scene(data / "scenes" / name)
         idle = as_wav(scene.idle or scene.stream, folder / "idle.wav")
         hours = soundfile.info(idle).duration / 3600
@@ -120,10 +114,14 @@ def commands(data: Path, bundle: Path, folder: Path, runs: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    for name in ("data", "peer", "default", "yamnet"):
+    for name in ("data", "peer"):
         parser.add_argument(name, type=Path)
+    parser.add_argument("bundles", type=Path, nargs="*", default=[DEFAULT_BUNDLE], help="commands use the first")
+    parser.add_argument("--only", default="listening,commands")
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        listening(arguments.data, arguments.peer, [arguments.yamnet, arguments.default], Path(scratch), arguments.runs)
-        commands(arguments.data, arguments.default, Path(scratch), arguments.runs)
+        if "listening" in arguments.only:
+            listening(arguments.data, arguments.peer, arguments.bundles, Path(scratch), arguments.runs)
+        if "commands" in arguments.only:
+            commands(arguments.data, arguments.bundles[0], Path(scratch), arguments.runs)

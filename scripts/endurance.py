@@ -2,9 +2,10 @@
 
     python scripts/endurance.py day BUNDLE          24 hours of sound, as fast as it goes, with every output on
     python scripts/endurance.py reconnects BUNDLE   a stream and a microphone that each fail 200 times
-    python scripts/endurance.py microphone BUNDLE   start-up, CPU, memory and reaction to faults, in real time
+    python scripts/endurance.py microphone BUNDLE   start-up, CPU and memory beside the peer, and reaction to faults
 
-It needs EDGE_FFCAC_TEST_DATA, the `test` extra, PulseAudio and Mosquitto. Every server is on loopback.
+It needs EDGE_FFCAC_TEST_DATA, EDGE_FFCAC_WEIGHTS, the `test` extra, PulseAudio and Mosquitto.
+Every server is on loopback.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import os
 import re
 import shutil
 import signal
+import subprocess
 import sys
 import tempfile
 import time
@@ -30,6 +32,8 @@ from support.servers import Broker, Camera, Site, SoundServer
 
 UNIT = Path(__file__).parents[1] / "runtime" / "edge-ffcac.service"
 SCENE = Path(os.environ.get("EDGE_FFCAC_TEST_DATA", "")) / "scenes" / "home"
+PEER = Path(os.environ.get("EDGE_FFCAC_WEIGHTS", "")) / "yamnet.tflite"
+FOUR_NAMES = ("north", "south", "east", "west")
 
 
 def recording(name):
@@ -115,12 +119,26 @@ def microphone(start, keep, folder, options):
     for what, text in (("ready", "Listening for"), ("first sound", "hearing")):
         listen.said(text)
         print(f"{what} after {time.monotonic() - began:.2f} s, {cpu_seconds(listen.process.pid):.2f} s of CPU")
-    time.sleep(10)
-    pids = {"listen": listen.process.pid, "its reader": children(listen.process.pid)[0]}
-    before = {name: cpu_seconds(pid) for name, pid in pids.items()}
-    time.sleep(options.seconds)
-    for name, pid in pids.items():
-        print(f"{name}: {(cpu_seconds(pid) - before[name]) / options.seconds:.2%} of a core, {megabytes(pid):.0f} MB")
+    # Each has a sound server of its own, since a server wakes all its clients as often as the most eager asks.
+    peers, others = (keep(SoundServer(Path(tempfile.mkdtemp(dir=folder)))) for _ in range(2))
+    for server in (peers, others):
+        server.play(recording("idle"))
+    others.offer("".join(f"pcm.{name} {{ type pulse }}\n" for name in FOUR_NAMES))
+    (folder / "four.toml").write_text("".join(f'[[sources]]\nname = "{n}"\ndevice = "{n}"\n' for n in FOUR_NAMES))
+    four_home = shutil.copytree(folder / "home", folder / "four", ignore=shutil.ignore_patterns("*.sock"))
+    four = keep(Running("listen", "--home", four_home, "--config", folder / "four.toml", env=others.env))
+    command = [sys.executable, Path(__file__).with_name("peer.py"), PEER]
+    with subprocess.Popen(command, env=peers.env, stderr=subprocess.DEVNULL) as peer:
+        time.sleep(10)
+        roots = {"listen": listen.process.pid, "four microphones": four.process.pid, "the peer": peer.pid}
+        families = {name: [pid, *children(pid)] for name, pid in roots.items()}
+        before = {pid: cpu_seconds(pid) for pids in families.values() for pid in pids}
+        time.sleep(options.seconds)
+        for name, pids in families.items():
+            hourly = [round((cpu_seconds(pid) - before[pid]) * 3600 / options.seconds, 1) for pid in pids]
+            resident = [round(megabytes(pid)) for pid in pids]
+            print(f"{name}: {sum(hourly):.1f} s of CPU an hour {hourly}, {sum(resident)} MB {resident}")
+        peer.kill()
     for count, (fault, number) in enumerate([("frozen", signal.SIGSTOP), ("killed", signal.SIGKILL)], 1):
         began = time.monotonic()
         pulse.process.send_signal(number)
@@ -139,7 +157,7 @@ def main():
     parser.add_argument("--hours", type=int, default=24)
     parser.add_argument("--quiet", action="store_true", help="leave the scene's events out of the day")
     parser.add_argument("--reconnects", type=int, default=200)
-    parser.add_argument("--seconds", type=float, default=120)
+    parser.add_argument("--seconds", type=float, default=300, help="by then the last five minutes are held")
     options = parser.parse_args()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ffcac-")))

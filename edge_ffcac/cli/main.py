@@ -25,6 +25,8 @@ from edge_ffcac.cli.display.text import say
 from edge_ffcac.runtime.audio.addresses import shown
 from edge_ffcac.runtime.errors import FfcacError
 
+WORKSTATION_COMMANDS = ("export", "train", "evaluate")
+
 app = typer.Typer(
     help="Teach this device a sound from five examples, and it reports that sound, offline.",
     no_args_is_help=True,
@@ -48,12 +50,15 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _common_options(
+    context: typer.Context,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and the extractor."),
     ] = False,
 ) -> None:
-    pass
+    # BLAS threads wait for each other by spinning, which doubles the cost on a busy board. Ours spread the work.
+    if context.invoked_subcommand not in WORKSTATION_COMMANDS:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 for command in (
@@ -77,6 +82,9 @@ def main() -> None:
         app()
     except FfcacError as error:
         say(f"Error: {error}")
+        sys.exit(1)
+    except MemoryError:
+        say("Error: the memory ran out. A change that was under way was not made, and all else is as it was.")
         sys.exit(1)
     except OSError as error:
         place = f"{shown(error.filename)}: " if error.filename else ""

@@ -1,7 +1,6 @@
 """The bundle file: a zip of a manifest, graphs and arrays. Nothing in it is trusted as a path or a size."""
 
 import dataclasses
-import io
 import json
 import zipfile
 import zlib
@@ -34,6 +33,7 @@ MAX_INSTANTS = 1024  # a view's kernels grow with them
 MAX_MANIFEST_BYTES = 1 << 22
 MAX_WINDOW_SECONDS = 30
 MAX_WIDTH = 4096  # G has the square of this many values, which is 134 MB
+VALUES_AT_ONCE = 1 << 17
 VIEW_ARRAYS = ("taper", "filters")  # stored beside the manifest, and not in it
 # What reading raises when the archive, the manifest or an array is not what it should be.
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, RuntimeError, TypeError, ValueError)
@@ -158,11 +158,16 @@ def _whitening(rows: Float32) -> Whitening:
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> Float32:
-    member = io.BytesIO(archive.read(f"{name}.npy"))
-    np.lib.format.read_magic(member)
-    shape, _, dtype = np.lib.format.read_array_header_1_0(member)
-    # Reshaping the bytes that are there, unlike np.load, allocates nothing on the header's word.
-    return np.frombuffer(member.read(), dtype).reshape(shape).astype(np.float32)
+    """A piece at a time, so that only the result is ever held whole."""
+    size = archive.getinfo(f"{name}.npy").file_size
+    with archive.open(f"{name}.npy") as member:
+        np.lib.format.read_magic(member)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+        # Sized by the bytes that are there. Unlike np.load, this allocates nothing on the header's word.
+        values = np.empty((size - member.tell()) // max(dtype.itemsize, 1), np.float32)
+        for start in range(0, len(values), VALUES_AT_ONCE):
+            values[start : start + VALUES_AT_ONCE] = np.frombuffer(member.read(VALUES_AT_ONCE * dtype.itemsize), dtype)
+    return values.reshape(shape)
 
 
 def _read_manifest(document: dict[str, Any], archive: zipfile.ZipFile) -> Manifest:

@@ -9,7 +9,7 @@ import numpy as np
 from av.container import InputContainer
 
 from edge_ffcac.runtime.audio.channels import ChannelPicker
-from edge_ffcac.runtime.audio.resample import Chunk, samples_of
+from edge_ffcac.runtime.audio.resample import LARGEST_SAMPLE, Chunk, samples_of
 from edge_ffcac.runtime.types import Float32
 
 # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless told not to. Later ones lack the option.
@@ -17,7 +17,6 @@ IGNORE_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version_
 
 MOST_CHUNK_SAMPLES = 1 << 19  # over all channels: 2 MB, whatever the rate and the number of channels
 MOST_FAILED_READS = 100  # in a row; a demuxer that cannot find its place again would fail for ever
-LARGEST_SAMPLE = 2.0**32  # some programs write floats at the scale of 32-bit integers, and none writes more
 SHORTEST_GAP_SECONDS = 0.25  # time stamps jitter by less, and smaller losses add up until they reach this
 LONGEST_GAP_SECONDS = 600.0  # a longer jump is a clock that was set, and not sound that was lost
 

@@ -3,22 +3,17 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
-import av
 import numpy as np
 
 from edge_ffcac.runtime.audio.addresses import is_like_a_url, shown
-from edge_ffcac.runtime.audio.container import decode, open_container, track_problem
 from edge_ffcac.runtime.audio.resample import Chunk, at_rate
-from edge_ffcac.runtime.audio.wav import RIFF_HEADER_BYTES, header_fault, is_wav
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.types import Float32
 
 logger = logging.getLogger(__name__)
 
-CHUNK_SECONDS = 8.0
 SHORTEST_SECONDS = 0.02  # less than one frame of any extractor's spectrogram
 MAX_CLIP_SECONDS = 600
 
@@ -26,14 +21,6 @@ MAX_CLIP_SECONDS = 600
 FORMATS = """3gp aac ac3 aif aifc aiff amr au avi caf flac m4a m4b m4r m4v mka mkv mov mp2 mp3 mp4 mpeg mpg mts oga ogg
 ogv opus ts w64 wav wave weba webm wma wmv wv"""
 AUDIO_SUFFIXES = frozenset(f".{name}" for name in FORMATS.split())
-
-# These formats name other files or addresses for FFmpeg to open, and it knows them by their content, not their suffix.
-PLAYLIST_FORMATS = {"concat", "dash", "hls", "imf", "sdp", "vobsub", "avisynth", "vapoursynth"}
-PLAYLIST_STARTS = (b"#EXTM3U", b"ffconcat", b"[playlist]")
-OPTIONS = {
-    "format_whitelist": ",".join(av.formats_available - PLAYLIST_FORMATS),
-    "max_size": "32768",  # WAV is read three times as fast in packets of this size
-}
 
 
 def find_audio(paths: Iterable[Path]) -> list[Path]:
@@ -75,13 +62,16 @@ def find_classes(folder: Path) -> dict[str, list[Path]]:
 
 def file_chunks(path: Path, channel: int | None = None, warn: bool = True) -> Iterator[Chunk]:
     """A file of any length, in constant memory. A damaged one gives all that can be decoded, and one warning."""
+    from edge_ffcac.runtime.audio.files import READ_ERRORS, decode_file  # a microphone needs no FFmpeg
+
     damage: set[str] = set()
     seconds = 0.0
     try:
-        for chunk in _decode_file(path, channel, damage):
+        _check_exists(path)
+        for chunk in decode_file(path, channel, damage):
             seconds += chunk.seconds
             yield chunk
-    except (av.FFmpegError, OSError) as error:
+    except READ_ERRORS as error:
         if not seconds:
             raise FfcacError(f"{path} could not be read as audio: {error.strerror}.") from error
         damage.add(f"reading stopped early ({error.strerror})")
@@ -95,15 +85,6 @@ def file_chunks(path: Path, channel: int | None = None, warn: bool = True) -> It
         logger.warning(
             "%s is damaged: %s. The %.1f s that could be read are used.", path, ", and ".join(sorted(damage)), seconds
         )
-
-
-def stated_seconds(path: Path) -> float:
-    """Its length as its header has it, which may be wrong. Zero if that is not known."""
-    with suppress(av.FFmpegError, OSError):
-        if path.is_file():
-            with open_container(f"file:{path}", OPTIONS | {"max_probe_packets": "1"}) as container:
-                return max(0.0, (container.duration or 0) / av.time_base)
-    return 0.0
 
 
 def stream_file(path: Path, sample_rate: int, channel: int | None = None) -> Iterator[Float32]:
@@ -120,30 +101,6 @@ def read_clip(path: Path, sample_rate: int) -> Float32:
         if samples > MAX_CLIP_SECONDS * sample_rate:
             raise FfcacError(f"{path} is longer than {MAX_CLIP_SECONDS // 60} minutes. Cut it into clips.")
     return np.concatenate(blocks)
-
-
-def _decode_file(path: Path, channel: int | None, damage: set[str]) -> Iterator[Chunk]:
-    """Adds to `damage` a few words on each kind that it meets."""
-    _check_exists(path)
-    options = dict(OPTIONS)
-    if path.is_file():  # and not a named pipe, which can be read only once
-        with path.open("rb") as file:
-            start, fault = file.read(RIFF_HEADER_BYTES), header_fault(file)
-        if start.startswith(PLAYLIST_STARTS):
-            raise FfcacError(f"{path} is a playlist, not a recording. Give the recordings that it lists.")
-        if is_wav(start):
-            # FFmpeg would search a megabyte of the samples for a compressed format, which takes longer than decoding.
-            options["max_probe_packets"] = "1"
-        if fault == "stale":
-            options["ignore_length"] = "1"
-        if fault:
-            damage.add("its header gives the wrong length")
-    with open_container(f"file:{path}", options) as container:
-        if problem := track_problem(container):
-            raise FfcacError(f"{path} {problem}.")
-        yield from decode(
-            container, str(path), CHUNK_SECONDS, channel, lambda: damage.add("part of it cannot be decoded")
-        )
 
 
 def _check_exists(path: Path) -> None:

@@ -26,6 +26,7 @@ from edge_ffcac.runtime.types import Float32
 
 START_SECONDS = 20.0  # PortAudio opens every device in turn, which is slow on a small board
 PLAY_RATE = 48000  # an output with no sound server before it may take no lower rate
+CHUNK_SECONDS = 0.5  # waking up costs more than the work, and each window is complete at the end of such a chunk
 CHECK_SECONDS = 1.0
 SOUND_CARDS = Path("/proc/asound/cards")
 
@@ -50,19 +51,20 @@ class Microphone(Source):
     """The microphone whose name holds `device`. With none, the default one or, if that is silent, one with sound."""
 
     kind = "microphone"
-    chunk_seconds = 0.25  # waking up costs more than the work, so chunks are as long as a prompt event allows
 
     def __init__(
         self, name: str = "mic", device: str | None = None, timeout: float = STALL_SECONDS, channel: int | None = None
     ) -> None:
         _check_installed()
         super().__init__(name, shown(device or "the default microphone"), timeout, channel)
+        self.chunk_seconds = min(CHUNK_SECONDS, timeout / 2)
         self._device = device or ""
 
     def chunks(self) -> Generator[Chunk, None, None]:
         # While the choice is open and has given only zeros, a card that is plugged in later deserves a look.
         cards = None if self._device else _sound_cards()
-        with _portaudio("record", self._device, str(self.chunk_seconds), str(self.channel or 0)) as pipe:
+        asked_rate = self.wanted_rate
+        with _portaudio("record", self._device, *map(str, (self.chunk_seconds, self.channel or 0, asked_rate))) as pipe:
             answer = _read_answer(pipe, START_SECONDS)
             device = answer["device"]
             self.origin, sample_rate, channels = device["name"], device["sample_rate"], device["channels"]
@@ -74,6 +76,8 @@ class Microphone(Source):
                     cards = None
                 if cards is not None and cards != _sound_cards():
                     raise SourceLost("the sound cards changed")
+                if self.wanted_rate > sample_rate == asked_rate:
+                    raise SourceLost("the extractor now needs a higher sample rate")
                 yield Chunk(samples, sample_rate)
 
 

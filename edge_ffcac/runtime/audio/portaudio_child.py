@@ -20,6 +20,7 @@ from edge_ffcac.runtime.audio.addresses import shown
 
 PREFERRED_RATE = 48000  # what most hardware runs at, so that ALSA's own poor resampler stays out of the way
 MOST_REAL_CHANNELS = 16  # a sound server claims 32 or more, and mixes down to whatever is asked of it
+MOST_SERVER_CHANNELS = 64  # PulseAudio claims 32 and PipeWire 64. ALSA's own converter claims 128
 SERVER_CHANNELS = 2  # asked for one, it would average a pair of microphones, whose sound can cancel
 PROBE_SECONDS = 0.5  # a card can give zeros for a moment as it starts
 SEARCH_SECONDS = 3.0  # for a card with sound; a Jetson lists twenty ports that have none
@@ -65,6 +66,9 @@ def _inputs(audio: Any, server_channels: int = SERVER_CHANNELS) -> list[Device]:
             "channels": info["maxInputChannels"] if info["maxInputChannels"] <= MOST_REAL_CHANNELS else server_channels,
             "sample_rate": round(info["defaultSampleRate"]),
             "default": info["index"] == default,
+            # A card gives a rate itself or refuses it, and a sound server has a good resampler.
+            "converts_well": "(hw:" in info["name"]
+            or MOST_REAL_CHANNELS < info["maxInputChannels"] <= MOST_SERVER_CHANNELS,
         }
         for info in map(audio.get_device_info_by_index, range(audio.get_device_count()))
         if info["maxInputChannels"]
@@ -78,10 +82,12 @@ def _answer(**record: Any) -> None:
 class Capture:
     """An open microphone."""
 
-    def __init__(self, audio: Any, sample_format: int, device: Device, chunk_seconds: float) -> None:
-        with suppress(ValueError):
-            audio.is_format_supported(PREFERRED_RATE, device["index"], device["channels"], sample_format)
-            device["sample_rate"] = PREFERRED_RATE
+    def __init__(self, audio: Any, sample_format: int, device: Device, chunk_seconds: float, wanted_rate: int) -> None:
+        for rate in (wanted_rate, PREFERRED_RATE) if wanted_rate and device["converts_well"] else (PREFERRED_RATE,):
+            with suppress(ValueError):
+                audio.is_format_supported(rate, device["index"], device["channels"], sample_format)
+                device["sample_rate"] = rate
+                break
         self.device = device
         self.frames = round(chunk_seconds * device["sample_rate"])
         self._unsent: list[bytes] = []
@@ -132,9 +138,9 @@ def _first_with_sound(devices: list[Device], open_device: Callable[[Device], Cap
     return None
 
 
-def _record(audio: Any, sample_format: int, wanted: str, chunk_seconds: float, channel: int) -> None:
+def _record(audio: Any, sample_format: int, wanted: str, chunk_seconds: float, channel: int, rate: int) -> None:
     def open_device(device: Device) -> Capture:
-        return Capture(audio, sample_format, device, chunk_seconds)
+        return Capture(audio, sample_format, device, chunk_seconds, rate)
 
     devices = _inputs(audio, max(SERVER_CHANNELS, channel + 1))
     found = _first_with_sound(devices, open_device) if not wanted and len(devices) > 1 else None
@@ -154,7 +160,8 @@ def main(task: str, *arguments: str) -> None:
     try:
         audio = pyaudio.PyAudio()
         if task == "record":
-            _record(audio, pyaudio.paFloat32, arguments[0], float(arguments[1]), int(arguments[2]))
+            wanted, chunk_seconds, channel, rate = arguments
+            _record(audio, pyaudio.paFloat32, wanted, float(chunk_seconds), int(channel), int(rate))
         elif task == "play":
             _play(audio, pyaudio.paFloat32, int(arguments[0]))
         else:

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-import av
 import numpy as np
 
 from edge_ffcac.runtime.types import Float32
 
+if TYPE_CHECKING:
+    import av
+
 NO_SAMPLES = np.empty(0, np.float32)
+LARGEST_SAMPLE = 2.0**32  # some programs write floats at the scale of 32-bit integers, and none writes more
 
 
 @dataclass(frozen=True)
@@ -26,25 +30,35 @@ class Chunk:
 
 
 class Resampler:
-    """The one filter that all sound goes through, so that it gives the same samples however it arrives."""
+    """The one filter that all sound goes through, so that it gives the same samples however it arrives.
+
+    FFmpeg takes 16 MB, so it is loaded only if the rates differ.
+    """
 
     def __init__(self, from_rate: int, to_rate: int) -> None:
         self.from_rate, self.to_rate = from_rate, to_rate
-        self._filter = av.AudioResampler("flt", "mono", to_rate)
+
+    @cached_property
+    def _filter(self) -> "av.AudioResampler":
+        import av
+
+        return av.AudioResampler("flt", "mono", self.to_rate)
 
     def convert(self, samples: Float32) -> Float32:
         """The next samples. About a millisecond stays behind in the filter."""
         if self.from_rate == self.to_rate or not len(samples):
             return samples
+        import av
+
         frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples)[None], format="flt", layout="mono")
         frame.sample_rate = self.from_rate
         return self._run(frame)
 
     def flush(self) -> Float32:
         """What stayed behind. Nothing may be converted after this."""
-        return self._run(None)
+        return NO_SAMPLES if self.from_rate == self.to_rate else self._run(None)
 
-    def _run(self, frame: av.AudioFrame | None) -> Float32:
+    def _run(self, frame: "av.AudioFrame | None") -> Float32:
         return join([samples_of(out) for out in self._filter.resample(frame)])
 
 
@@ -77,7 +91,7 @@ def at_rate(chunks: Iterable[Chunk], sample_rate: int) -> Iterator[Float32]:
         yield samples
 
 
-def samples_of(frame: av.AudioFrame) -> Float32:
+def samples_of(frame: "av.AudioFrame") -> Float32:
     """A packed float frame's samples, interleaved, without the copy that `to_ndarray` makes."""
     buffer: Any = frame.planes[0]
     return np.frombuffer(buffer, np.float32, frame.samples * len(frame.layout.channels))

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from edge_ffcac.runtime.audio.channels import ChannelPicker
-from edge_ffcac.runtime.audio.container import LARGEST_SAMPLE
 from edge_ffcac.runtime.audio.decode import file_chunks, find_audio
-from edge_ffcac.runtime.audio.resample import NO_SAMPLES, Chunk, at_rate, join
+from edge_ffcac.runtime.audio.resample import LARGEST_SAMPLE, NO_SAMPLES, Chunk, at_rate, join
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.types import Float32
 

@@ -34,6 +34,7 @@ class Source(ABC):
         self.origin = origin  # for people, so never with a password
         self.timeout = timeout
         self.channel = channel
+        self.wanted_rate = 0  # that its sound is heard at, if known. A source that has a choice may give just that
 
     @abstractmethod
     def chunks(self) -> Generator[Chunk, None, None]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from edge_ffcac.runtime.audio.decode import file_chunks, stated_seconds
+from edge_ffcac.runtime.audio.decode import file_chunks
 from edge_ffcac.runtime.audio.resample import Chunk
 from edge_ffcac.runtime.detection.listener import Listener, ListeningHome
 from edge_ffcac.runtime.errors import FfcacError
@@ -40,6 +40,8 @@ def divide(
     home: ListeningHome, paths: Sequence[Path], cores: int, channel: int | None, every_window: bool
 ) -> list[Part]:
     """In order. A recording is divided only if the other cores would otherwise wait for it."""
+    from edge_ffcac.runtime.audio.files import stated_seconds  # a microphone needs no FFmpeg
+
     snapshot = home.snapshot()
     manifest = home.extractor_for(snapshot).manifest
     # At these whole seconds a window starts, so that each part has the windows that one listener would have.

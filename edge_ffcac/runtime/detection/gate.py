@@ -9,7 +9,7 @@ FRAMES = 5  # pooled, so that noise evens out and a knock does not
 DECIBEL = np.log(10) / 10  # levels are natural logarithms of power
 MARGIN_SPREADS = 8.0  # the margin in mean deviations of the room's level: steady noise almost never rises so far
 LEAST_MARGIN = 3.0 * DECIBEL  # or in a very steady room every flutter would pass
-GREATEST_MARGIN = 8.0 * DECIBEL  # so that in a lively room a sound 10 dB over it still passes
+GREATEST_MARGIN = 13.0 * DECIBEL  # in its own bands, a sound 5 dB over talk rises this far, and talk itself seldom
 MEMORY = 0.1  # each hop's share of the running level and spread, which so follow the room over about 5 s
 
 

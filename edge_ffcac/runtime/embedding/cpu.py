@@ -34,7 +34,9 @@ def open_session(graph: bytes, optimise: bool = True) -> Any:
     options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
     if not optimise:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    session._model_bytes = None  # a second copy of the weights, which only a change of provider would read
+    return session
 
 
 @functools.cache

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 
 from edge_ffcac.runtime.enrollment.stored import StoredClips
 from edge_ffcac.runtime.learning.augment import embed_densely
-from edge_ffcac.runtime.learning.background import Background
 from edge_ffcac.runtime.learning.patterns.choose import LEAST_SHOTS, MOST_SHOTS, choose, read_shots
 from edge_ffcac.runtime.learning.patterns.frames import backdrop, magnitudes
 from edge_ffcac.runtime.learning.patterns.learn import PENALTY, Learned, learn_pattern
 from edge_ffcac.runtime.learning.patterns.shape import Aligned
+from edge_ffcac.runtime.learning.triangle import Factor
 from edge_ffcac.runtime.storage.state_db import Clip
-from edge_ffcac.runtime.types import Float32, Float64
+from edge_ffcac.runtime.types import Float32
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,8 @@ class PatternLearner:
         return [np.zeros(1, np.float32) if samples is None else samples for samples in decoded]
 
     @cached_property
-    def _factor(self) -> Float64:
-        return Background(self._built_in).new_ridge(self._stored.manifest).factor(PENALTY)
+    def _factor(self) -> Factor:
+        return self._stored.built_in_ridge(self._built_in).factor(PENALTY)
 
 
 def dense_rows(stored: StoredClips, clip: Clip) -> NDArray[np.float16]:

@@ -12,12 +12,13 @@ from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.enrollment.details import PatternLearner, dense_rows
 from edge_ffcac.runtime.enrollment.rows import Embedded, embed_stale, summed_ridge
 from edge_ffcac.runtime.enrollment.stored import StoredClips
+from edge_ffcac.runtime.host.memory import release_freed
 from edge_ffcac.runtime.known import KnownSounds
 from edge_ffcac.runtime.learning import lookalikes
 from edge_ffcac.runtime.learning.assess import Assessed, assess
 from edge_ffcac.runtime.learning.augment import ShotRows, class_rows
 from edge_ffcac.runtime.learning.background import Background
-from edge_ffcac.runtime.learning.classifier import LeftOut
+from edge_ffcac.runtime.learning.classifier import Classifier, LeftOut
 from edge_ffcac.runtime.learning.fit import Solution, solve
 from edge_ffcac.runtime.learning.known import known_scorer
 from edge_ffcac.runtime.learning.lookalikes import OwnSound, Survey
@@ -42,7 +43,10 @@ def rebuild(state: State, bundle: Bundle, get_extractor: Callable[[], Extractor]
         members.setdefault(str(clip.key), []).append(clip)
     members |= {key: [] for key in sorted(known) if key not in members}
     if members:
-        _learn(stored, bundle, embedded, members, known, progress)
+        release_freed()  # embedding, solving and saving each need much memory, in pieces of other sizes
+        classifier, assessed = _learn(stored, bundle, embedded, members, known, progress)
+        release_freed()
+        derived.save_model(state, classifier, *assessed)
     else:
         derived.drop_model(state)
     return [clip for clip in stored.by_id.values() if clip not in embedded]
@@ -66,7 +70,7 @@ def _learn(
     members: Mapping[str, Sequence[Clip]],
     known: Mapping[str, str],
     progress: Progress,
-) -> None:
+) -> tuple[Classifier, Assessed]:
     state, manifest, built_in = stored.state, bundle.manifest, bundle.array(BACKGROUND)
     classes = {key: class_rows([embedded.rows[clip] for clip in own], manifest.recipe) for key, own in members.items()}
     shots, patterns, marks = list(classes.values()), PatternLearner(stored, built_in), {}
@@ -77,6 +81,7 @@ def _learn(
 
     background = embedded.background(built_in)
     ridge = summed_ridge(state, bundle, embedded, background, members, classes)
+    release_freed()
     solution = solve(manifest, ridge, classes, built_in, derived.load_learned_room(state, manifest.identity))
     if names := {column: known[key] for column, key in enumerate(members) if key in known}:
         solution = replace(solution, known=known_scorer(KnownSounds.of(bundle), names, shots, built_in))
@@ -98,7 +103,7 @@ def _learn(
         ignored = _like_pattern(found, column, embedded, is_call=len(marked[0].parts) == 1)
         if learned := patterns.learn(list(members.values())[column], marked, ignored):
             _adopt(assessed, column, learned)
-    derived.save_model(state, found.solution.classifier(), *assessed)
+    return found.solution.classifier(), assessed
 
 
 def _sort_lookalikes(

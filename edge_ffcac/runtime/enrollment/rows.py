@@ -110,7 +110,7 @@ def summed_ridge(
         },
     )
     stored = derived.load_sum(state, sum_key, bundle.manifest.width)
-    ridge, summed = stored or (background.new_ridge(bundle.manifest), set())
+    ridge, summed = stored or (background.add_taught(embedded.stored.built_in_ridge(background.built_in)), set())
     for key, clip, shot in shots:
         if clip.id not in summed:
             add_shot(ridge, key, shot)

@@ -11,7 +11,9 @@ from edge_ffcac.runtime.audio.activity import MAX_SHOT_SECONDS
 from edge_ffcac.runtime.audio.flac import read_flac
 from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.enrollment.ignored import clips_by_sound
+from edge_ffcac.runtime.learning.background import Background
 from edge_ffcac.runtime.learning.patterns.learn import Passage
+from edge_ffcac.runtime.learning.ridge import Ridge
 from edge_ffcac.runtime.manifest import Manifest
 from edge_ffcac.runtime.storage import derived
 from edge_ffcac.runtime.storage.derived import RowsKey
@@ -20,7 +22,7 @@ from edge_ffcac.runtime.types import Float32
 
 ROOMS_FOR_A_SHOT = 4  # stretches of background; with more, each new stretch would make more shots stale
 GOLDEN_RATIO_64 = np.uint64(0x9E3779B97F4A7C15)  # 2^64 / phi, the multiplier of Fibonacci hashing
-DECODED_CLIPS = 64  # five minutes of background, which the shots draw on again and again
+DECODED_CLIPS = 16  # over a minute of background, which the shots draw on again and again
 CONTEXT_SECONDS = 1.5  # of each neighbour, for a sound that lies across two stretches
 
 T = TypeVar("T")
@@ -90,6 +92,10 @@ class StoredClips:
             derived.save_record(self.state, name, key, value := make(), kind, clip)
             return value
         return stored[0]
+
+    def built_in_ridge(self, built_in: Float32) -> Ridge:
+        make = functools.partial(Background(built_in).new_ridge, self.manifest)
+        return derived.built_in_sum(self.state, self.manifest.width, make)
 
     def discard(self, name: str, clip: Clip) -> None:
         self.state.drop(f"{name} {clip.id}")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_ffcac.runtime.learning.augment import ShotRows, copies_of
-from edge_ffcac.runtime.learning.background import Background
+from edge_ffcac.runtime.learning.background import Background, RowBatches
 from edge_ffcac.runtime.learning.classifier import Assessment, Details
 from edge_ffcac.runtime.learning.crossval import LabelledShot, ShotScores, leave_one_out
 from edge_ffcac.runtime.learning.fit import Classes, Solution
@@ -59,12 +59,14 @@ def assess(
     first_stage, classifier = _first_stage(manifest, solution), solution.classifier()
     rivals = rivals or [None] * len(classes)
     shots = [LabelledShot(column, shot) for column, own in enumerate(classes.values()) for shot in own]
+    sizes = list(map(len, classes.values()))
     by_class: list[list[ShotReport]] = [[] for _ in classes]
-    rows_before = [0] * len(classes)
+    rows_before, sums = [0] * len(classes), np.zeros(len(classes))
     for labelled, scores in zip(shots, leave_one_out(solution.factor, solution.weights, shots), strict=True):
         column, shot = labelled
         own_rows = slice(rows_before[column], rows_before[column] + len(shot.rows))
         rows_before[column] = own_rows.stop
+        sums[column] += _own_mean(labelled, scores, sizes)
         scores = _as_heard(scores, shot, solution)
         report = _report(labelled, scores, first_stage, manifest.recipe)
         if own_rivals := rivals[column]:
@@ -77,9 +79,12 @@ def assess(
             report = replace(heard, held_out_mean=report.held_out_mean, fitted_best=best)
         by_class[column].append(report)
 
-    typical, strangers = list(map(_typical, by_class)), background.built_in[solution.strangers]
+    typical, strangers = list(map(_typical, by_class)), RowBatches.of(background.built_in, solution.strangers)
     if unseen:
-        kept = _held_out_sums(solution, shots) / _held_out_sums(unseen, shots)
+        unseen_sums = np.zeros(len(classes))
+        for labelled, scores in zip(shots, leave_one_out(unseen.factor, unseen.weights, shots), strict=True):
+            unseen_sums[labelled.column] += _own_mean(labelled, scores, sizes)
+        kept = sums.clip(1e-3) / unseen_sums.clip(1e-3)
         typical = [each and each._replace(kept=float(share)) for each, share in zip(typical, kept, strict=True)]
     reports = [report for own in by_class for report in own]
     held_out = [report.held_out_good if len(own) > 1 else np.nan for own in by_class for report in own]
@@ -105,12 +110,10 @@ def assess(
     return Assessed(assessment, details)
 
 
-def _held_out_sums(solution: Solution, shots: Sequence[LabelledShot]) -> Float64:
-    """For each class. Those of a class with one shot are the shot's own scores."""
-    sums, counts = np.zeros(len(solution.labels)), np.bincount([column for column, _ in shots] or [0])
-    for (column, shot), scores in zip(shots, leave_one_out(solution.factor, solution.weights, shots), strict=True):
-        sums[column] += shot.weights @ (scores.held_out if counts[column] > 1 else scores.fitted)[:, column]
-    return sums.clip(1e-3)
+def _own_mean(labelled: LabelledShot, scores: ShotScores, sizes: Sequence[int]) -> float:
+    """Held out, unless it is its class's only shot."""
+    column, shot = labelled
+    return float(shot.weights @ (scores.held_out if sizes[column] > 1 else scores.fitted)[:, column])
 
 
 def _first_stage(manifest: Manifest, solution: Solution) -> Float64:

@@ -41,7 +41,7 @@ LOUDEST_CONTEXT = 3  # times the shot's level, in case the room was recorded at 
 STRETCHES = (0.7, 0.85, 1.2, 1.45)  # of the length, and so about 6 and 3 semitones up and down
 PLACES = (0.12, 0.55)  # how far into each stretched copy its two windows lie: at the onset, and in the body
 TRANSPOSED_SHARE = 0.4  # of a shot's weight, in a class whose pitch varies
-VARIED_PAIRS = 0.15  # of a class's pairs of shots must come nearer by transposing one
+VARIED_PAIRS = 0.28  # of a class's pairs of shots must come nearer by transposing one. One voice seldom has so many
 MOST_COMPARED = 20  # shots, since pairs grow with the square
 CLASS_WEIGHT = 5  # in shots, at most, or a class with many would take the others' sounds
 

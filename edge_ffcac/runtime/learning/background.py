@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_ffcac.runtime.learning.augment import ShotRows
-from edge_ffcac.runtime.learning.ridge import Ridge
+from edge_ffcac.runtime.learning.ridge import ROWS_AT_ONCE, Ridge
 from edge_ffcac.runtime.manifest import Manifest
 from edge_ffcac.runtime.types import Float32
 
@@ -37,8 +37,11 @@ class RowBatches:
     read: Callable[[], Iterable[NDArray[np.floating]]]
 
     @classmethod
-    def of(cls, rows: NDArray[np.floating]) -> "RowBatches":
-        return cls(len(rows), lambda: [rows])
+    def of(cls, rows: NDArray[np.floating], chosen: NDArray[np.bool_] | None = None) -> "RowBatches":
+        """All of the rows or the `chosen` ones, of which no whole copy is made."""
+        numbers = np.arange(len(rows)) if chosen is None else np.flatnonzero(chosen)
+        starts = range(0, len(numbers), ROWS_AT_ONCE)
+        return cls(len(numbers), lambda: (rows[numbers[start : start + ROWS_AT_ONCE]] for start in starts))
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,10 @@ class Background:
         """A ridge with no class yet."""
         ridge = Ridge.empty(manifest.width)
         ridge.add(self.built_in, None, BUILT_IN.weight_of_each(len(self.built_in)))
+        return self.add_taught(ridge)
+
+    def add_taught(self, ridge: Ridge) -> Ridge:
+        """Add all but the built-in sound."""
         for rows in self.room.read():
             ridge.add(rows, None, ROOM.weight_of_each(self.room.count))
         for mistake in self.mistakes:

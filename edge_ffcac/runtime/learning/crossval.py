@@ -1,16 +1,19 @@
 """Leave-one-shot-out cross-validation in closed form, and what it picks: lambda, and each group's relevance."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
+from edge_ffcac.runtime.host.parallel import on_every_core
 from edge_ffcac.runtime.learning.augment import ShotRows
-from edge_ffcac.runtime.learning.ridge import Ridge, cholesky_solve, forward_substitute
+from edge_ffcac.runtime.learning.ridge import Ridge
+from edge_ffcac.runtime.learning.triangle import Factor
 from edge_ffcac.runtime.manifest import Group
 from edge_ffcac.runtime.types import Float32, Float64
 
-SHOTS_AT_ONCE = 40  # a few hundred rows: enough for fast matrix products, in a few megabytes
+SHOTS_AT_ONCE = 8  # a few hundred rows: enough for fast matrix products, in a few megabytes
 PENALTIES = 0.1 * 3.0 ** np.arange(-5, 6)  # for embeddings of length one; the search starts in the middle
 SMALLER_PENALTY_RATIO = 0.98  # of the error, for a smaller lambda to win: no shot tests it against unknown sound
 CLASSES_TO_LOOSEN = 4  # with fewer, held-out shots show misses and hardly any false events, and favour too small a one
@@ -32,35 +35,40 @@ class ShotScores(NamedTuple):
     fitted: Float64
 
 
-def leave_one_out(factor: Float64, weights: Float64, shots: Sequence[LabelledShot]) -> Iterator[ShotScores]:
+def leave_one_out(factor: Factor, weights: Float64, shots: Sequence[LabelledShot]) -> Iterator[ShotScores]:
     """Leaving out rows X changes their residuals R to (I - X A^-1 X')^-1 R, so nothing is solved again.
 
     `factor` is the Cholesky factor of A = G + lambda I, and `weights` is A^-1 C.
     """
-    for start in range(0, len(shots), SHOTS_AT_ONCE):
-        batch = shots[start : start + SHOTS_AT_ONCE]
+
+    def score(batch: Sequence[LabelledShot]) -> list[ShotScores]:
         rows = np.concatenate([shot.weighted() for _, shot in batch])
         edges = np.cumsum([len(shot.rows) for _, shot in batch])[:-1]
         each_fitted = np.split(rows @ weights, edges)
-        each_whitened = np.split(forward_substitute(factor, rows.T).T, edges)
+        each_whitened = np.split(factor.whiten(rows.T).T, edges)
+        scores = []
         for (column, shot), fitted, whitened in zip(batch, each_fitted, each_whitened, strict=True):
             roots = shot.roots()
             targets = np.zeros_like(fitted)
             targets[:, column : column + 1] = roots
             leverage = whitened @ whitened.T
             residuals = np.linalg.solve(np.eye(len(leverage)) - leverage, targets - fitted)
-            yield ShotScores(held_out=(targets - residuals) / roots, fitted=fitted / roots)
+            scores.append(ShotScores(held_out=(targets - residuals) / roots, fitted=fitted / roots))
+        return scores
+
+    batches = (shots[start : start + SHOTS_AT_ONCE] for start in range(0, len(shots), SHOTS_AT_ONCE))
+    return chain.from_iterable(on_every_core(score, batches))
 
 
 def search_penalty(
     ridge: Ridge, targets: Float64, profile: Float64, shots: Sequence[LabelledShot], least: float
-) -> tuple[float, Float64]:
+) -> tuple[float, Factor]:
     """The lambda from `least` up with the lowest held-out squared error, and the factor of G + lambda x `profile`.
 
     It walks downhill from the middle of the grid, because each step costs a factorisation.
     """
 
-    def attempt(index: int) -> tuple[float, Float64]:
+    def attempt(index: int) -> tuple[float, Factor]:
         factor = ridge.factor(PENALTIES[index] * profile)
         return _held_out_error(factor, targets, shots) * SMALLER_PENALTY_RATIO**index, factor
 
@@ -78,9 +86,9 @@ def search_penalty(
     return float(PENALTIES[best]), best_factor
 
 
-def _held_out_error(factor: Float64, targets: Float64, shots: Sequence[LabelledShot]) -> float:
+def _held_out_error(factor: Factor, targets: Float64, shots: Sequence[LabelledShot]) -> float:
     error = 0.0
-    each_scores = leave_one_out(factor, cholesky_solve(factor, targets), shots)
+    each_scores = leave_one_out(factor, factor.solve(targets), shots)
     for (column, shot), scores in zip(shots, each_scores, strict=True):
         residuals = scores.held_out
         residuals[:, column] -= 1

@@ -12,7 +12,8 @@ from edge_ffcac.runtime.learning.background import BUILT_IN, LEARNED, Background
 from edge_ffcac.runtime.learning.classifier import Classifier
 from edge_ffcac.runtime.learning.crossval import LabelledShot, relevance, search_penalty
 from edge_ffcac.runtime.learning.known import KnownScorer
-from edge_ffcac.runtime.learning.ridge import Ridge, cholesky_solve
+from edge_ffcac.runtime.learning.ridge import Ridge
+from edge_ffcac.runtime.learning.triangle import Factor
 from edge_ffcac.runtime.manifest import Manifest
 from edge_ffcac.runtime.types import Float32, Float64
 
@@ -39,18 +40,18 @@ class Solution:
     targets: Float64  # C: (width, classes)
     penalty: float  # lambda
     profile: Float64  # lambda is multiplied by this, for each value of the embedding
-    factor: Float64  # the lower Cholesky factor of G + lambda x profile
+    factor: Factor  # of G + lambda x profile
     strangers: NDArray[np.bool_]  # which rows of the built-in background resemble no class, and so count
     known: KnownScorer | None = None
 
     @cached_property
     def weights(self) -> Float64:
         """(width, classes)."""
-        return cholesky_solve(self.factor, self.targets)
+        return self.factor.solve(self.targets)
 
     def leading_weights(self, width: int) -> Float64:
         """Those of a ridge that sees only the first `width` values of the embedding, which needs no new factor."""
-        return cholesky_solve(self.factor[:width, :width], self.targets[:width])
+        return self.factor.leading(width).solve(self.targets[:width])
 
     def classifier(self) -> Classifier:
         return Classifier(self.labels, self.weights.astype(np.float32), self.penalty, self.known)

@@ -17,6 +17,7 @@ from edge_ffcac.runtime.types import Float32
 
 SUSPECT_RATIO = 0.25  # of the shots' own mean score. It is low, since the ridge has learned to score background down
 MOST_SUSPECTS = 600  # stretches, which is 16 MB of rows
+STRETCHES_AT_ONCE = 25  # a few hundred rows
 SEARCHED_STRETCHES = 24  # for each pattern: two minutes, those that are most like it
 OWN_SOUND_SCORE = 0.62  # unseen by the ridge, a stranger seldom scores this much, and most of a class's sounds do
 FAINTER_OWN_SCORE = 0.4  # in a recording that holds the class for certain, this is likely to be it too
@@ -111,8 +112,9 @@ def without(
 ) -> Solution:
     """As if those rows of the room, and those mistakes, had not been enrolled. Lambda stays."""
     ridge = solution.ridge.copy()
-    if room:
-        ridge.remove_background(np.concatenate(room), ROOM.weight_of_each(background.room.count))
+    for start in range(0, len(room), STRETCHES_AT_ONCE):
+        rows = np.concatenate(room[start : start + STRETCHES_AT_ONCE])
+        ridge.remove_background(rows, ROOM.weight_of_each(background.room.count))
     for mistake in mistakes:
         ridge.remove_background(mistake.rows, mistake.weights * WRONG.weight_of_each(len(background.mistakes)))
     return replace(solution, ridge=ridge, factor=ridge.factor(solution.penalty * solution.profile))
@@ -128,14 +130,16 @@ def choose_rivals(
 ) -> list[Rivals | None]:
     """For each class, the windows that it could report. Heard again, they may score as if they were `unseen`."""
     width = len(classifier.weights)
-    rows = np.concatenate([np.empty((0, width), np.float16), *background, *mistakes])
+    parts = [np.empty((0, width), np.float16), *background, *mistakes]
+    rows = [row for part in parts for row in part]  # views, since thousands of them are seldom chosen
     is_mistake = np.arange(len(rows)) >= sum(map(len, background))
     rivals: list[Rivals | None] = []
-    each_ratios = [(each.scores(rows) / means).T for each in (classifier, unseen)]
+    each_ratios = [(np.concatenate(list(map(each.scores, parts))) / means).T for each in (classifier, unseen)]
     for ratios, at_most, own in zip(each_ratios[0], np.maximum(*each_ratios), shots, strict=True):
         chosen = np.argsort(-at_most, kind="stable")[: min(MOST_RIVALS, int((at_most >= RIVAL_RATIO).sum()))]
         inseparable = is_mistake[chosen] & (ratios[chosen] >= INSEPARABLE_RATIO)
-        rivals.append(Rivals.of(rows[chosen], _all_rows(own, width), inseparable) if len(chosen) else None)
+        nearest = np.array([rows[number] for number in chosen])
+        rivals.append(Rivals.of(nearest, _all_rows(own, width), inseparable) if len(chosen) else None)
     return rivals
 
 

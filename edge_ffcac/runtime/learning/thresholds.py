@@ -80,13 +80,13 @@ def high_scores(classifier: Classifier, rows: RowBatches) -> Float32:
 
 
 def thresholds(
-    recipe: Recipe, classifier: Classifier, typical: Sequence[Typical | None], built_in: Float32, room: RowBatches
+    recipe: Recipe, classifier: Classifier, typical: Sequence[Typical | None], built_in: RowBatches, room: RowBatches
 ) -> Float32:
     """`typical` is None for a built-in sound with no shot. `built_in` and `room` hold only what is no class."""
     taught = [each for each in typical if each]
     rule = WITH_REAL_BACKGROUND if recipe.real_life else WITH_SYNTHESISED_BACKGROUND
     usual = [max(each.held_out, 0) if each and each.held_out is not None else USUAL_HELD_OUT for each in typical]
-    of_background = np.maximum(high_scores(classifier, RowBatches.of(built_in)), high_scores(classifier, room))
+    of_background = np.maximum(high_scores(classifier, built_in), high_scores(classifier, room))
     values = (
         rule.base
         + rule.held_out * np.array(usual)

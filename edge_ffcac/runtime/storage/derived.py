@@ -5,7 +5,8 @@ Each is stored with a key that says what it was made from, and reads as missing 
 
 import hashlib
 import math
-from collections.abc import Mapping, Sequence
+import statistics
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -27,6 +28,7 @@ from edge_ffcac.runtime.learning.classifier import (
 from edge_ffcac.runtime.learning.known import KnownScorer
 from edge_ffcac.runtime.learning.outlook import outlook
 from edge_ffcac.runtime.learning.ridge import Ridge
+from edge_ffcac.runtime.learning.triangle import Symmetric
 from edge_ffcac.runtime.storage.records import from_arrays, to_arrays
 from edge_ffcac.runtime.storage.state_db import ChecksumError, Clip, State
 
@@ -131,19 +133,26 @@ def load_sum(state: State, key: SumKey, width: int) -> tuple[Ridge, set[int]] | 
     if not set(summed) <= wanted.keys() or not (arrays := _load_if_whole(state, "ridge", key.background_text())):
         return None
     packed, targets = arrays
-    gram, triangle = np.empty((width, width)), _packed_triangle(width)
-    gram[triangle] = gram.T[triangle] = packed
-    ridge = Ridge(gram, dict(zip(state.get("ridge classes"), targets, strict=True)))
+    ridge = Ridge(Symmetric.unpack(packed, width), dict(zip(state.get("ridge classes"), targets, strict=True)))
     return ridge, {wanted[text] for text in summed}
 
 
 def save_sum(state: State, key: SumKey, ridge: Ridge) -> None:
     state.put("summed", list(key.shot_ids_by_text()))
     state.put("ridge classes", list(ridge.targets))
-    packed = ridge.gram[_packed_triangle(len(ridge.gram))]
-    state.save(
-        "ridge", key.background_text(), [packed, np.reshape(list(ridge.targets.values()), (-1, len(ridge.gram)))]
-    )
+    gram = ridge.triangle
+    targets = np.reshape(list(ridge.targets.values()), (-1, gram.width))
+    state.save("ridge", key.background_text(), [gram.packed(), targets])
+
+
+def built_in_sum(state: State, width: int, make: Callable[[], Ridge]) -> Ridge:
+    """The ridge of the built-in background alone. Every fresh sum starts from it, and it has most of the rows."""
+    key = _versioned(state.get("bundle"))
+    if arrays := _load_if_whole(state, "built-in ridge", key):
+        return Ridge(Symmetric.unpack(arrays[0], width), {})
+    ridge = make()
+    state.save("built-in ridge", key, [ridge.triangle.packed()])
+    return ridge
 
 
 def load_learned_room(state: State, identity: str) -> NDArray[np.float16] | None:
@@ -182,8 +191,8 @@ def save_model(state: State, classifier: Classifier, assessment: Assessment, det
 
 
 def drop_model(state: State) -> None:
-    state.drop("model")
-    state.drop("ridge")
+    for name in ("model", "ridge", "built-in ridge"):
+        state.drop(name)
 
 
 def is_outdated(state: State) -> bool:
@@ -226,7 +235,7 @@ def _describe_classes(
     classes = []
     for column, (key, own) in enumerate(zip(classifier.labels, details, strict=True)):
         scores = assessment.own_scores[assessment.shot_columns == column]
-        reach = min(float(np.median(scores)), 1) if len(scores) else 1
+        reach = min(statistics.median(scores.tolist()), 1) if len(scores) else 1
         automatic = {
             "threshold": round(settings.scale(float(assessment.thresholds[column]), reach), 4),
             "min_duration": round(float(assessment.min_durations[column]), 2),
@@ -272,8 +281,3 @@ def _load_if_whole(state: State, name: str, made_from: str) -> list[np.ndarray] 
     with suppress(ChecksumError):
         return state.load(name, made_from)
     return None
-
-
-def _packed_triangle(width: int) -> NDArray[np.bool_]:
-    """The upper triangle row by row. For a symmetric matrix that is LAPACK's packed lower form, which is stored."""
-    return ~np.tri(width, k=-1, dtype=bool)

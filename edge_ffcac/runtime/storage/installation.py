@@ -9,6 +9,7 @@ from edge_ffcac.runtime.bundle import Bundle
 from edge_ffcac.runtime.embedding.choose import open_backend
 from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.host.files import file_digest, private_mode, replace_durably
+from edge_ffcac.runtime.host.memory import release_freed
 from edge_ffcac.runtime.types import Progress, no_progress
 
 PREFIX = "bundle-"
@@ -32,6 +33,7 @@ class Installation:
                 )
                 self._extractor = Extractor(self.bundle.manifest, backend)
                 self._closer = weakref.finalize(self._extractor, backend.close)
+                release_freed()  # loading a graph takes twice what it keeps
             return self._extractor
 
     def close(self) -> None:

@@ -21,7 +21,7 @@ WRITER_SETTINGS = (
     "synchronous = EXTRA",
     "secure_delete = ON",  # deleted audio is overwritten in the file; the disk may still hold copies
     "temp_store = MEMORY",  # or pages of audio would pass through a folder outside the home
-    "cache_size = -16384",  # kilobytes: enough for G
+    "cache_size = -4096",  # kilobytes. What does not fit goes to the log, where it holds up no reader
 )
 
 Journal = Literal["delete", "wal", "memory"]

@@ -1,6 +1,5 @@
 """The client of a running listener's API, on the Unix socket in its home. It needs no extra."""
 
-import http.client
 import json
 import socket
 from pathlib import Path
@@ -27,6 +26,8 @@ class Control:
         return json.loads(self.fetch(method, route, body))
 
     def fetch(self, method: str, route: str, body: dict[str, Any] | None = None) -> bytes:
+        import http.client  # with TLS and e-mail, which a listener that only asks `is_served` can do without
+
         connection = http.client.HTTPConnection("localhost")
         try:
             connection.sock = self._connect()

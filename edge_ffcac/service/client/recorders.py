@@ -34,7 +34,7 @@ class OwnRecorder(Guide):
     def __init__(self, home: Home, device: str | None, channel: int | None, plan: Plan) -> None:
         super().__init__(home.extractor.manifest.sample_rate, plan.label, plan.shots, plan.seconds, plan.confirm)
         microphone = Microphone(device=device, channel=channel)
-        microphone.chunk_seconds = CHUNK_SECONDS
+        microphone.chunk_seconds, microphone.wanted_rate = CHUNK_SECONDS, self.sample_rate
         self._home, self._microphone = home, microphone
         self._chunks = microphone.chunks()
         try:

@@ -19,7 +19,8 @@ from edge_ffcac.service.outputs.base import Outbox, Output
 
 logger = logging.getLogger(__name__)
 
-TICK_SECONDS = 0.5  # the loop turns this often with no sound, so that it notices a stall
+TICK_SECONDS = 0.4  # between two ticks of the outputs: less than a microphone's chunk, so that each chunk brings one
+WAIT_SECONDS = 0.7  # the loop turns this often with no sound, to notice a stall. A chunk comes sooner
 CLASSES_SECONDS = 2.0  # a new class has its sensor before anyone has opened Home Assistant to look
 STUCK_SECONDS = 30.0  # longer than loading another extractor takes
 
@@ -140,7 +141,7 @@ class Monitor:
 
     def _wait(self) -> None:
         with suppress(queue.Empty):
-            self._wakes.get(timeout=TICK_SECONDS)
+            self._wakes.get(timeout=WAIT_SECONDS)
         while not self._wakes.empty():
             self._wakes.get()
 

@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.25, 8.0  # doubling: a blip costs little, and a dead camera is not hammered
 SPARE_SECONDS = 1.5  # of buffer beyond the source's timeout, which is how much a stream may send at once
 GRACE_SECONDS = 0.5  # past the timeout, so that a source that can name its own fault does so first
-CLOSE_SECONDS = 0.3  # a little over a microphone's chunk
+CLOSE_SECONDS = 0.6  # a little over a microphone's chunk
 
 
 @dataclass(frozen=True)

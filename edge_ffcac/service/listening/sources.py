@@ -2,11 +2,11 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from edge_ffcac.runtime.audio.decode import find_audio
 from edge_ffcac.runtime.audio.microphone import Microphone
 from edge_ffcac.runtime.audio.sources import File, Source, StandardInput
-from edge_ffcac.runtime.audio.stream import Stream
 from edge_ffcac.service.config import SourceConfig
 
 
@@ -19,7 +19,7 @@ def open_sources(
         if argument == "-":
             sources.append(StandardInput(channel))
         elif "://" in argument:
-            sources.append(Stream(argument, channel=channel))
+            sources.append(_stream(argument, channel=channel))
         elif argument != "mic" or Path(argument).exists():
             sources += [File(path, channel) for path in find_audio([Path(argument)])]
         elif not device:
@@ -41,4 +41,10 @@ def _open_configured(entry: SourceConfig, channel: int | None) -> Source:
     channel = entry.channel if channel is None else channel
     if entry.url is None:
         return Microphone(entry.name, entry.device, entry.timeout, channel)
-    return Stream(entry.url, entry.name, entry.timeout, entry.verify, channel)
+    return _stream(entry.url, name=entry.name, timeout=entry.timeout, verify=entry.verify, channel=channel)
+
+
+def _stream(url: str, **options: Any) -> Source:
+    from edge_ffcac.runtime.audio.stream import Stream  # a microphone needs neither FFmpeg nor TLS
+
+    return Stream(url, **options)

@@ -26,7 +26,7 @@ class WatchedSource:
 
     def __init__(self, home: Home, source: Source, live: bool = False, every_window: bool = False) -> None:
         self.name, self.kind = source.name, source.kind
-        self.sample_rate = home.extractor.manifest.sample_rate
+        self.sample_rate = source.wanted_rate = home.extractor.manifest.sample_rate
         self.scoreboard = Scoreboard()
         self.guide: Guide | None = None
         self.windows = self.computed_windows = self.near_misses = 0
@@ -129,7 +129,7 @@ class WatchedSource:
         listener = self._listener
         if chunk.gap or listener.extractor_rate != self.sample_rate:
             self._recent.clear()
-        self.sample_rate = listener.extractor_rate
+        self.sample_rate = self._source.wanted_rate = listener.extractor_rate
         samples = self._resampler.convert(chunk, self.sample_rate)
         self.heard_seconds += chunk.seconds
         self._position += round(chunk.gap * self.sample_rate) + len(samples)

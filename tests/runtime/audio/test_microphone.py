@@ -5,6 +5,7 @@ import os
 import signal
 from contextlib import closing as closed
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -157,6 +158,36 @@ def test_a_pair_in_opposite_phase_does_not_cancel_in_the_sound_server(in_pulse):
         next(chunks)
         in_pulse.play(np.c_[TONE, -TONE])
         assert loud_chunk(chunks).max() == pytest.approx(0.5, rel=0.1)
+
+
+def test_a_sound_server_gives_the_wanted_rate_until_a_higher_one_is_wanted(in_pulse):
+    microphone = Microphone(device="default")
+    microphone.wanted_rate = RATE
+    with closed(microphone.chunks()) as chunks:
+        assert next(chunks).sample_rate == RATE
+        in_pulse.play(np.tile(TONE, 2))
+        assert np.abs(np.fft.rfft(loud_chunk(chunks), RATE)).argmax() == pytest.approx(1000, abs=5)
+        microphone.wanted_rate = 44100
+        with pytest.raises(SourceLost, match="higher sample rate"):
+            next(chunks)
+    with closed(microphone.chunks()) as chunks:
+        assert next(chunks).sample_rate == 44100
+
+
+def test_a_fake_card_that_refuses_the_wanted_rate_keeps_its_own(fake_cards):
+    fake_cards(("USB Audio (hw:3,0)", [0.5]))
+    microphone = Microphone()
+    microphone.wanted_rate = RATE
+    with closed(microphone.chunks()) as chunks:
+        assert next(chunks).sample_rate == 44100
+
+
+def test_listening_to_a_sound_server_leaves_ffmpeg_unloaded(pulse, start, sounds):
+    listen = start("listen", "--json", env=pulse.env)
+    listen.said("hearing")
+    pulse.play(sounds.wail)
+    listen.heard(label="siren")
+    assert "libavcodec" not in Path(f"/proc/{listen.process.pid}/maps").read_text()
 
 
 def test_a_microphone_is_chosen_by_name_whatever_its_number():

@@ -9,7 +9,8 @@ from edge_ffcac.runtime.learning.augment import MIXED_WINDOWS, PLACES, STRETCHES
 from edge_ffcac.runtime.learning.background import ROOM, Background, RowBatches
 from edge_ffcac.runtime.learning.crossval import PENALTIES, LabelledShot, leave_one_out, relevance
 from edge_ffcac.runtime.learning.fit import Learner
-from edge_ffcac.runtime.learning.ridge import FACTOR_BLOCK, Ridge, cholesky_solve, forward_substitute
+from edge_ffcac.runtime.learning.ridge import Ridge
+from edge_ffcac.runtime.learning.triangle import PANEL_ROWS, Symmetric
 from edge_ffcac.runtime.manifest import BlockSpec, Group, Manifest, Recipe
 
 WIDTH = 24
@@ -103,15 +104,22 @@ def test_more_of_the_same_background_stops_counting(kind):
     assert score(1) > score(10) > score(bound) == pytest.approx(score(5 * bound), rel=1e-4)
 
 
-@given(seeds, st.integers(1, 3 * FACTOR_BLOCK + 1), st.integers(1, 4))
+@given(seeds, st.integers(1, 3 * PANEL_ROWS + 1), st.integers(1, 4))
 def test_solving_in_blocks_equals_a_general_solver(seed, width, columns):
     rng = np.random.default_rng(seed)
     rows, right = rng.normal(size=(width, width)), rng.normal(size=(width, columns))
     matrix = rows.T @ rows + 0.01 * np.eye(width)
-    lower = Ridge(rows.T @ rows, {}).factor(0.01)
-    np.testing.assert_allclose(lower, np.linalg.cholesky(matrix), atol=1e-9)
-    np.testing.assert_allclose(forward_substitute(lower, right), np.linalg.solve(lower, right), atol=1e-9)
-    np.testing.assert_allclose(cholesky_solve(lower, right), np.linalg.solve(matrix, right), atol=1e-8)
+    gram = Symmetric(width)
+    gram.add_products(np.concatenate([rows, rows[:3]]))
+    gram.add_products(rows[:3], sign=-1)
+    np.testing.assert_allclose(gram.packed(), (rows.T @ rows)[np.triu_indices(width)], atol=1e-9)
+    np.testing.assert_array_equal(Symmetric.unpack(gram.packed(), width).square(), gram.copy().square())
+
+    factor, lead = gram.factor(0.01), rng.integers(1, width + 1)
+    np.testing.assert_allclose(factor.whiten(right), np.linalg.solve(np.linalg.cholesky(matrix), right), atol=1e-9)
+    np.testing.assert_allclose(factor.solve(right), np.linalg.solve(matrix, right), atol=1e-8)
+    expected = np.linalg.solve(matrix[:lead, :lead], right[:lead])
+    np.testing.assert_allclose(factor.leading(lead).solve(right[:lead]), expected, atol=1e-8)
 
 
 @pytest.mark.parametrize(("pitches", "transposed"), [([0, 0, 0], False), ([0, 1, 3], True), ([1], False)])

@@ -17,6 +17,7 @@ LEAST_SHOTS, MOST_SHOTS = 3, 12  # two can agree by chance, and each adds exampl
 CUT_CLOSE_SECONDS = 0.8  # among brief clips, a longer one has margins
 LEAST_MERIT = 0.62  # phrases in many voices have 0.65 to 0.9, and everyday sounds seldom over 0.6
 LEAST_LEAD = 0.09  # of cosine, by which parts are more like their fellows in other shots than like each other
+DOUBTFUL_MERIT, CLEAR_LEAD = 0.5, 0.2  # shots that agree less are still a sequence if its parts differ as words do
 MACHINE_FIT, MACHINE_SPREAD = 0.9, 0.15  # a rhythm is exact if the parts and their distances are this alike
 CALL_SECONDS, CALL_FIT = 0.13, 0.85  # no word is so brief
 
@@ -40,10 +41,10 @@ def choose(extractor: Extractor, shots: Sequence[Shot]) -> list[Aligned]:
     if any(shot.is_cut_close for shot in shots):
         return align_calls(shots)
     aligned = align(shots, INTO_WORDS)
-    if len(aligned) < LEAST_SHOTS or np.median([each.merit for each in aligned]) < LEAST_MERIT:
+    if len(aligned) < LEAST_SHOTS or (merit := np.median([each.merit for each in aligned])) < DOUBTFUL_MERIT:
         return []
-    placed = _held_out(aligned, rate)
-    if _is_exact(aligned, placed):
+    placed, is_clear = _held_out(aligned, rate), merit >= LEAST_MERIT
+    if is_clear and _is_exact(aligned, placed):
         beeps = align(shots, INTO_BEEPS)
         is_finer = len(beeps) >= len(aligned) and len(beeps[0].parts) > len(aligned[0].parts)
         aligned = beeps if is_finer and _is_exact(beeps, _held_out(beeps, rate)) else aligned
@@ -52,8 +53,8 @@ def choose(extractor: Extractor, shots: Sequence[Shot]) -> list[Aligned]:
     longest = np.median([each.lengths for each in aligned], axis=0).max() / FRAMES_PER_SECOND
     if len(aligned[0].parts) > 1:  # two long swells of a steady sound are in order by chance
         could_be = longest <= LONGEST_PART_SECONDS and len(placed) >= LEAST_SHOTS
-        return aligned if could_be and _lead(extractor, placed) >= LEAST_LEAD else []
-    return aligned if longest <= CALL_SECONDS and _fit(placed) >= CALL_FIT else []
+        return aligned if could_be and _lead(extractor, placed) >= (LEAST_LEAD if is_clear else CLEAR_LEAD) else []
+    return aligned if is_clear and longest <= CALL_SECONDS and _fit(placed) >= CALL_FIT else []
 
 
 def _held_out(aligned: Sequence[Aligned], sample_rate: int) -> list[tuple[Heard, Placing]]:

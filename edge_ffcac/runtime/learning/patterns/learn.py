@@ -14,8 +14,8 @@ from edge_ffcac.runtime.learning.patterns.chain import Chain, Placing
 from edge_ffcac.runtime.learning.patterns.frames import FRAMES_PER_SECOND
 from edge_ffcac.runtime.learning.patterns.pattern import Heard, Pattern, joined
 from edge_ffcac.runtime.learning.patterns.shape import Aligned, make_chain
-from edge_ffcac.runtime.learning.ridge import cholesky_solve
 from edge_ffcac.runtime.learning.rivals import Rivals, same_sound, unit
+from edge_ffcac.runtime.learning.triangle import Factor
 from edge_ffcac.runtime.types import Float32, Float64
 
 PENALTY = 0.15  # lambda, about what cross-validation picks for a few classes
@@ -74,7 +74,7 @@ def learn_pattern(
     rooms: Sequence[Float32],
     passages: Sequence[Passage],
     built_in: Float32,
-    factor: Float64,
+    factor: Factor,
 ) -> Learned | None:
     """`factor` is that of the built-in background's G + `PENALTY`. None if the shots cannot find each other."""
     heard = [hearing for each in aligned for hearing in _rehearse(extractor, each, aligned, rooms)]
@@ -156,7 +156,7 @@ def _cropped(shot: Aligned, sample_rate: int) -> tuple[Float32, Float64]:
 
 
 def _fit(
-    chain: Chain, hearings: Sequence[_Hearing], strangers: Sequence[Float32], factor: Float64
+    chain: Chain, hearings: Sequence[_Hearing], strangers: Sequence[Float32], factor: Factor
 ) -> tuple[Pattern, Float64]:
     """The pattern, and each hearing's score had its shot not been enrolled.
 
@@ -169,7 +169,7 @@ def _fit(
     rows = np.concatenate([own.reshape(-1, width), np.reshape(strangers, (-1, width))])
     targets = np.concatenate([np.tile(means @ means.T >= ALIKE_PARTS, (count, 1)), np.zeros((len(strangers), parts))])
     row_weights = np.repeat([HEARING_WEIGHT, STRANGER_WEIGHT], [count * parts, len(strangers)])
-    whitened = cholesky_solve(factor, rows.T)
+    whitened = factor.solve(rows.T)
     inverse = np.linalg.inv(rows @ whitened + np.diag(1 / row_weights))
     duals = inverse @ targets
 
