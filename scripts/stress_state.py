@@ -172,7 +172,7 @@ def background(path: Path, hours: int) -> None:
                 file.write(rng.integers(-1000, 1000, 60 * RATE, np.int16))
         results = [
             beside_a_reader(path, "enroll", "--background", noise),
-            beside_a_reader(path, "rename", min(labels(path)), f"renamed at {minutes}"),
+            beside_a_reader(path, "forget", min(labels(path)), "--yes"),
         ]
         stored = minutes
         print(f"{minutes} min: state {size_of(path / 'state.db') / 1e6:.0f} MB; {'; '.join(results)}", flush=True)

@@ -290,7 +290,7 @@ class Home:
 
     def rename(self, old: str, new: str) -> Change:
         """The class keeps its id, and its events take the new label."""
-        return edit(self._reader, lambda making: classes.rename(making, old, new))
+        return edit(self._reader, lambda making: classes.rename(making, old, new), solve=False)
 
     def shots(self, label: str) -> list[ShotInfo]:
         model = self.snapshot().model

@@ -237,6 +237,15 @@ def test_bad_requests_get_a_sentence_and_change_nothing(start, sounds):
     assert shots(listen) == {"dog": 5, "siren": 5} and "Traceback" not in listen.log
 
 
+def test_a_damaged_upload_is_enrolled_with_a_warning_in_its_own_name(start, sounds):
+    whole = wav(sounds.roosters[0])
+    status, change = upload(
+        start("listen", "-", "--port", 0), "label=rooster", [("Memo 3.wav", whole[: len(whole) * 9 // 10])]
+    )
+    assert status == 200 and change["added"] == 1
+    assert change["advice"][0].startswith("Warning: Memo 3.wav is damaged")
+
+
 def test_the_socket_is_its_owners_alone_and_survives_a_kill(start, closing, home_path, sounds):
     camera = closing(Camera(sounds.room))
     arguments, path = ["listen", f"rtsp://127.0.0.1:{camera.port}/"], home_path / "control.sock"

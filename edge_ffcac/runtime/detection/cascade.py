@@ -9,18 +9,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_ffcac.runtime.audio.activity import is_silent
-from edge_ffcac.runtime.detection.gate import Gate
+from edge_ffcac.runtime.detection.gate import GREATEST_MARGIN, SUDDEN_MARGIN, Gate
 from edge_ffcac.runtime.detection.tracker import RELEASE_RATIO
 from edge_ffcac.runtime.detection.windows import Window
 from edge_ffcac.runtime.embedding.extractor import Extractor
 from edge_ffcac.runtime.frontend import View
-from edge_ffcac.runtime.learning.classifier import ClassInfo, Details, Model
+from edge_ffcac.runtime.learning.classifier import Assessment, ClassInfo, Details, Model
 from edge_ffcac.runtime.learning.rivals import Rivals
 from edge_ffcac.runtime.types import Float32
 
 # Of a threshold: what the first backbone alone must score for the others to run. It is below RELEASE_RATIO, so that
 # the first faint window of a sound is not lost.
 CASCADE_RATIO = 0.45
+WORDLIKE_RATIO = 0.5  # the first backbone gives a word less of its score than this, and any other class nearly all
 UNREACHABLE = 1e6
 LONGEST_SKIP = 16  # windows, so that a sound that creeps in past the gate is still heard
 
@@ -76,6 +77,8 @@ class Cascade:
         self._model = model
         self._beaten_at: dict[int, int] = {}  # the window in which a rival last outscored each column
         self._thresholds = np.array(list(map(_line, model.classes, model.details)) if model else [], np.float32)
+        are_words = model and _has_only_words(model.assessment)
+        self._greatest_margin = SUDDEN_MARGIN if are_words else GREATEST_MARGIN
         self._nothing = WindowScores(np.zeros_like(self._thresholds), 0.0)
         self.latest = self._nothing
         self._open_for = max(self._open_for, 1)
@@ -109,7 +112,7 @@ class Cascade:
 
     def _passes_gate(self, samples: Float32) -> bool:
         newest_hop = self._first.energies(self.windows, samples)[-self._first.frames_in_hop :]
-        if self._gate.is_active(newest_hop):
+        if self._gate.is_active(newest_hop, self._greatest_margin):
             self._open_for = self._hops_in_window
         if not self._open_for:
             return False
@@ -143,6 +146,10 @@ class Cascade:
     def _embed(self, block: int, samples: Float32) -> Float32:
         spectra = [cache.view.compress(cache.energies(self.windows, samples)) for cache in self._caches[block]]
         return self._extractor.embed_block(block, np.array([spectra]))
+
+
+def _has_only_words(assessment: Assessment) -> bool:
+    return len(assessment.first_stage) > 0 and bool((assessment.first_stage_ratios < WORDLIKE_RATIO).all())
 
 
 def _line(info: ClassInfo, details: Details) -> float:

@@ -36,9 +36,10 @@ def classify(extractor: Extractor, model: Model, sound: AnySound) -> Classificat
     each_scores, passing = [], set()
     for stretch in _stretches(extractor.manifest, sound):
         each_scores.append(model.classifier.scores(_embed(extractor, stretch)[None])[0])
-        for score, info, details in zip(each_scores[-1], model.classes, model.details, strict=True):
-            if info.label not in passing and _is_heard(extractor, stretch, score, info, details):
-                passing.add(info.label)
+        for column in np.argsort(-each_scores[-1]).tolist():
+            if _is_heard(extractor, stretch, each_scores[-1][column], model.classes[column], model.details[column]):
+                passing.add(model.classes[column].label)
+                break  # looking for a pattern is dear, and the classes that score less cannot win this stretch
     scores = np.max(each_scores, axis=0).tolist()
     ranked = sorted(zip(scores, model.classes, strict=True), key=lambda pair: -pair[0])
     score, label = next(((score, info.label) for score, info in ranked if info.label in passing), (ranked[0][0], None))

@@ -9,7 +9,8 @@ FRAMES = 5  # pooled, so that noise evens out and a knock does not
 DECIBEL = np.log(10) / 10  # levels are natural logarithms of power
 MARGIN_SPREADS = 8.0  # the margin in mean deviations of the room's level: steady noise almost never rises so far
 LEAST_MARGIN = 3.0 * DECIBEL  # or in a very steady room every flutter would pass
-GREATEST_MARGIN = 13.0 * DECIBEL  # in its own bands, a sound 5 dB over talk rises this far, and talk itself seldom
+GREATEST_MARGIN = 8.0 * DECIBEL  # so that in a lively room a sound 10 dB over it still passes
+SUDDEN_MARGIN = 13.0 * DECIBEL  # for words alone: one that can be heard over talk rises this far, and the talk seldom
 MEMORY = 0.1  # each hop's share of the running level and spread, which so follow the room over about 5 s
 
 
@@ -23,13 +24,13 @@ class Gate:
         self._level: Float32 | None = None
         self._spread = np.full(self._over_bands.shape[1], LEAST_MARGIN / MARGIN_SPREADS, np.float32)
 
-    def is_active(self, energies: Float32) -> bool:
+    def is_active(self, energies: Float32, greatest_margin: float = GREATEST_MARGIN) -> bool:
         """Whether one hop's frames (frames, bands) differ from the room: a rise in any band, or a large fall."""
         peaks = np.log((self._over_time @ energies @ self._over_bands).max(axis=0) + 1e-20) * self._exponent
         if self._level is None:
             self._level = peaks
             return True
-        margin = np.minimum(np.maximum(MARGIN_SPREADS * self._spread, LEAST_MARGIN), GREATEST_MARGIN)
+        margin = np.minimum(np.maximum(MARGIN_SPREADS * self._spread, LEAST_MARGIN), greatest_margin)
         change = peaks - self._level
         # A loud sound moves the level no more than a faint one, and a fall is followed at once.
         step = np.minimum(change, margin)

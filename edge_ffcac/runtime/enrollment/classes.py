@@ -6,6 +6,7 @@ from typing import Any
 from edge_ffcac.runtime.enrollment.edit import Edit
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.runtime.labels import clean_label, label_key
+from edge_ffcac.runtime.storage import derived
 
 
 def forget(edit: Edit, label: str) -> None:
@@ -19,6 +20,7 @@ def rename(edit: Edit, old: str, new: str) -> None:
     if label_key(new) != key and label_key(new) in edit.state.labels():
         raise FfcacError(f"There is already a class '{clean_label(new)}'. Choose another name, or forget it first.")
     edit.state.rename_class(key, new)
+    derived.rename_class(edit.state, key, label_key(new))
 
 
 def remove_shot(edit: Edit, shot_id: int) -> None:

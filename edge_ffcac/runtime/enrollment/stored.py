@@ -94,8 +94,8 @@ class StoredClips:
         return stored[0]
 
     def built_in_ridge(self, built_in: Float32) -> Ridge:
-        make = functools.partial(Background(built_in).new_ridge, self.manifest)
-        return derived.built_in_sum(self.state, self.manifest.width, make)
+        manifest = self.manifest
+        return derived.built_in_sum(self.state, manifest.width, lambda: Background(built_in).new_ridge(manifest))
 
     def discard(self, name: str, clip: Clip) -> None:
         self.state.drop(f"{name} {clip.id}")

@@ -190,6 +190,20 @@ def save_model(state: State, classifier: Classifier, assessment: Assessment, det
     state.save("model", _model_key(), arrays + to_arrays(_Extras(classifier.known, tuple(details)), _Extras))
 
 
+def rename_class(state: State, old: str, new: str) -> None:
+    """Call it once the class has its `new` key. Nothing that is derived depends on a key, so all of it stays."""
+
+    def renamed(keys: Sequence[str]) -> list[str]:
+        return [new if key == old else key for key in keys]
+
+    if header := state.get("classifier"):
+        state.put("classifier", header | {"labels": renamed(header["labels"])})
+    state.put("ridge classes", renamed(state.get("ridge classes", [])))
+    own = tuple(f"{shot.id} {old} " for shot in state.clips("shot") if shot.key == new)
+    summed = state.get("summed", [])
+    state.put("summed", [text.replace(f" {old} ", f" {new} ", 1) if text.startswith(own) else text for text in summed])
+
+
 def drop_model(state: State) -> None:
     for name in ("model", "ridge", "built-in ridge"):
         state.drop(name)

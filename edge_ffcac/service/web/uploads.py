@@ -1,15 +1,18 @@
 """Receiving files. They wait in a temporary folder, which no message names."""
 
 import asyncio
+import logging
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from aiohttp import BodyPartReader, web
 
+from edge_ffcac.runtime.audio import decode
 from edge_ffcac.runtime.audio.sound import Described
+from edge_ffcac.runtime.enrollment.edit import Change
 from edge_ffcac.runtime.errors import FfcacError
 from edge_ffcac.service.web.request import Call, TooLarge
 
@@ -76,6 +79,24 @@ class Upload:
             yield
         except FfcacError as error:
             raise FfcacError(self.with_own_names(str(error))) from error
+
+    def enroll_with(self, enroll: Callable[[], Change]) -> Change:
+        """Its advice gains the warnings about damaged files, which the sender would not see in the log."""
+        warnings: list[str] = []
+
+        def note(record: logging.LogRecord) -> bool:
+            if self._folder.name in (text := record.getMessage()):
+                warnings.append(f"Warning: {self.with_own_names(text)}")
+            return True
+
+        decode.logger.addFilter(note)
+        try:
+            with self.naming_files():
+                change = enroll()
+        finally:
+            decode.logger.removeFilter(note)
+        change.advice[:0] = dict.fromkeys(warnings)
+        return change
 
     async def _write_files(self, request: web.Request, limits: Limits) -> None:
         parts, progress, size = await request.multipart(), Call.of(request).progress, 0

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from edge_ffcac.runtime.detection.gate import Gate
+from edge_ffcac.runtime.detection.gate import SUDDEN_MARGIN, Gate
 
 FRAMES, BANDS = 50, 64
 
@@ -30,6 +30,15 @@ def test_a_sound_10_db_over_the_room_passes_at_any_gain(gain, frames, bands):
     hops = room(60)
     hops[40, frames, bands] *= 10
     assert active(gain * hops) == active(np.sqrt(gain * hops), squared=False) == [0, 40]
+
+
+def test_in_a_lively_room_the_margin_for_words_passes_less_and_keeps_a_clear_rise():
+    hops = room(400) * 10 ** np.random.default_rng(1).normal(0, 0.45, (400, 1, 1))
+    hops[300] = 60 * room(1)[0]
+    gate = Gate(FRAMES, BANDS, squared=True)
+    passed = [index for index, hop in enumerate(hops) if gate.is_active(hop, SUDDEN_MARGIN)]
+    assert 300 in passed
+    assert len(passed) < len(active(hops)) / 2
 
 
 def test_a_bang_does_not_hide_the_faint_sound_after_it():

@@ -24,8 +24,16 @@ def clips_embedded_by(change):
 
 
 def test_only_what_is_stale_is_embedded_and_summed(toy_taught, toy_shots, monkeypatch):
-    monkeypatch.delattr("edge_ffcac.runtime.learning.background.Background.new_ridge")
+    monkeypatch.delattr("edge_ffcac.runtime.learning.background.Background.add_taught")
+    toy_taught.rename("dog", "5 dog 2")
     assert clips_embedded_by(lambda progress: toy_taught.enroll({"cat": toy_shots["cat"]}, [], progress)) == 5
+    assert toy_taught.classify(take("dog", 50)).label == "5 dog 2"
+
+
+def test_the_built_in_background_is_summed_only_once(toy_taught, monkeypatch):
+    monkeypatch.delattr("edge_ffcac.runtime.learning.background.Background.new_ridge")
+    toy_taught.forget("siren")
+    assert toy_taught.classify(take("dog", 50)).label == "dog"
 
 
 def test_every_array_of_the_assessment_has_a_place_in_the_state():

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from aiohttp import web
@@ -64,8 +65,8 @@ class Uploading:
                 await upload.receive(request, RECORDINGS)
                 sounds = [file.sound for file in upload.files]
                 shots, background = ({}, sounds) if label is None else ({label: sounds}, [])
-                with upload.naming_files():
-                    return respond(await asyncio.to_thread(self._home.enroll, shots, background, call.progress))
+                enroll = partial(self._home.enroll, shots, background, call.progress)
+                return respond(await asyncio.to_thread(upload.enroll_with, enroll))
 
     async def _hold(self, request: web.Request) -> web.StreamResponse:
         async with self._turn:
@@ -91,7 +92,6 @@ class Uploading:
         if len(given.cuts) != len(held.previews):
             raise FfcacError(f"Got cuts for {len(given.cuts)} files. Expected a list for each of {len(held.previews)}.")
         takes = [preview.cut_at(cuts) for preview, cuts in zip(held.previews, given.cuts, strict=True) if cuts]
-        with held.upload.naming_files():
-            change = self._home.enroll({given.label: takes}, progress=call.progress)
+        change = held.upload.enroll_with(partial(self._home.enroll, {given.label: takes}, progress=call.progress))
         self._held.end(call.ids["id"], "it was saved")
         return change
