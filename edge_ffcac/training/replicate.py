@@ -43,9 +43,9 @@ def checkpoint_embeddings(run: Path, protocol: Protocol, progress: Progress = no
 
 
 def _extractor(network: Network) -> Extractor:
-    if torch.cuda.is_available():
-        for block in network.blocks:
-            block.cuda()
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    for block in network.blocks:
+        block.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]  # twice as fast on a CPU
     return network.extractor()
 
 
