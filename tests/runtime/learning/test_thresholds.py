@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_ffcac.runtime.learning.assess import assess
-from edge_ffcac.runtime.learning.augment import ShotRows, Timing
+from edge_ffcac.runtime.learning.augment import ShotRows, Timing, class_rows
 from edge_ffcac.runtime.learning.background import Background, RowBatches
 from edge_ffcac.runtime.learning.classifier import Classifier
 from edge_ffcac.runtime.learning.fit import add_shot, solve
@@ -80,6 +80,13 @@ def test_a_look_alike_is_a_rival_that_costs_the_class_nothing():
     rivals = rivals_of_first_class(leaning)
     assert rivals.outscore(along(0, 0, 0, 5, 5, seed=10).rows).all()
     assert not rivals.outscore(along(0, seed=10, rows=50).rows).any()
+
+
+def test_a_class_with_many_shots_does_not_take_the_sounds_of_one_with_few():
+    classes = {"many": [along(0, seed=seed) for seed in range(40)], "few": shots_along(0)}
+    classifier, _ = assessed({label: class_rows(shots, Recipe()) for label, shots in classes.items()})
+    many, few = classifier.scores(along(0, seed=99, rows=50).rows).mean(axis=0)
+    assert many == pytest.approx(few, abs=0.05)
 
 
 def test_a_class_without_company_gets_a_higher_threshold():
