@@ -1,58 +1,75 @@
 """Make the papers' tables in docs/results.md, through the command line. What is already in OUT is not done again.
 
-    python scripts/measure_papers.py SETS OUT --weights DIR --default-bundle FILE
+    python scripts/measure_papers.py fang|si SETS OUT --weights DIR [--seeds 3]
 
 SETS holds notes/ and speakers/. The figures in the docs had google/vit-base-patch16-224 in DIR/ast.
+A seed decides the base classes, the training and the draws. Each interval is over the seeds' means.
 """
 
 import argparse
 import json
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
-from edge_ffcac.data.dataset import read_dataset
+import numpy as np
+
 from edge_ffcac.evaluation.intervals import estimate
 
 PRESETS = Path(__file__).parents[1] / "export"
-RESNET = "--classes 35 --epochs 10 --batch-size 32 --learning-rate 0.025"
-# Each run's preset and options. Its name starts with its data set.
-RUNS = {
-    "notes-last": ("mar-code", "--epochs 30 --head last"),
-    "notes-fusion": ("mar-code", "--epochs 30"),
-    "speakers-one-view": ("mvf2p", f"{RESNET} --perturbations 0 --no-gammatone"),
-    "speakers-two-views": ("mvf2p", f"{RESNET} --perturbations 0"),
-    "speakers-perturbed": ("mvf2p", RESNET),
-    "speakers-fusion": ("mar-paper", "--epochs 20"),
+DRAWS = 20  # of the later sessions, for each seed
+SAVE_SECONDS = 300  # AST and its momentum take 700 MB
+
+Row = tuple[str, str]  # an arm and a classifier
+
+
+@dataclass(frozen=True)
+class Table:
+    data: str
+    preset: str
+    training: str  # the options that all arms share
+    classes: int  # after the last session
+    arms: dict[str, str]  # each one's own options
+    classifiers: tuple[str, ...]
+    contrasts: dict[str, tuple[Row, Row]]  # the first less the second
+
+
+TABLES = {
+    "fang": Table(
+        data="speakers",
+        preset="mvf2p",
+        training="--classes 20 --seconds 0.5 --epochs 10 --batch-size 32 --learning-rate 0.025",
+        classes=45,
+        arms={"one-view": "--perturbations 0 --no-gammatone", "two-views": "--perturbations 0", "perturbed": ""},
+        classifiers=("linear", "prototypes", "ridge"),
+        contrasts={
+            "the second view": (("two-views", "linear"), ("one-view", "linear")),
+            "perturbation": (("perturbed", "linear"), ("two-views", "linear")),
+            "the linear head for prototypes": (("perturbed", "linear"), ("perturbed", "prototypes")),
+            "the linear head for the ridge": (("perturbed", "linear"), ("perturbed", "ridge")),
+        },
+    ),
+    "si": Table(
+        data="notes",
+        preset="mar-code",
+        training="--seconds 1 --epochs 50 --learning-rate 0.003",
+        classes=50,
+        arms={"last": "--head last", "fusion": ""},
+        classifiers=("prototypes", "ridge"),
+        contrasts={
+            "fusion, under prototypes": (("fusion", "prototypes"), ("last", "prototypes")),
+            "fusion, under the ridge": (("fusion", "ridge"), ("last", "ridge")),
+            "the ridge for prototypes, without fusion": (("last", "ridge"), ("last", "prototypes")),
+            "the ridge for prototypes, with fusion": (("fusion", "ridge"), ("fusion", "prototypes")),
+        },
+    ),
 }
-# A run, what is scored on its base split, and by which classifiers.
-SCORINGS = [
-    ("speakers-perturbed", "torch", "linear ridge device"),
-    ("speakers-two-views", "torch", "linear ridge"),
-    ("speakers-one-view", "torch", "linear ridge"),
-    ("notes-fusion", "torch", "prototypes ridge"),
-    ("notes-last", "torch", "prototypes ridge"),
-    ("speakers-perturbed", "exported", "linear ridge device"),
-    ("speakers-fusion", "torch", "prototypes ridge"),
-    ("notes-fusion", "exported", "prototypes ridge"),
-    ("speakers-perturbed", "default", "device"),
-]
-DRAWS, DEFAULT_DRAWS = 20, 5
-FEW_CLIPS = {"speakers-fusion": 10}  # of each class, where the extractor is too slow on a CPU for all of them
-CONTRASTS = {
-    "fusion, under prototypes": ("notes-fusion torch prototypes", "notes-last torch prototypes"),
-    "fusion, under ridge": ("notes-fusion torch ridge", "notes-last torch ridge"),
-    "ridge for prototypes, with fusion": ("notes-fusion torch ridge", "notes-fusion torch prototypes"),
-    "ridge for prototypes, without": ("notes-last torch ridge", "notes-last torch prototypes"),
-    "second view, linear": ("speakers-two-views torch linear", "speakers-one-view torch linear"),
-    "second view, ridge": ("speakers-two-views torch ridge", "speakers-one-view torch ridge"),
-    "perturbation, linear": ("speakers-perturbed torch linear", "speakers-two-views torch linear"),
-    "perturbation, ridge": ("speakers-perturbed torch ridge", "speakers-two-views torch ridge"),
-    "ridge for linear": ("speakers-perturbed torch ridge", "speakers-perturbed torch linear"),
-    "export of ast": ("notes-fusion exported ridge", "notes-fusion torch ridge"),
-    "export of resnet18, linear": ("speakers-perturbed exported linear", "speakers-perturbed torch linear"),
-    "export of resnet18, ridge": ("speakers-perturbed exported ridge", "speakers-perturbed torch ridge"),
-    "export of resnet18, device": ("speakers-perturbed exported device", "speakers-perturbed torch device"),
+FIGURES = {
+    "base AA": lambda result: result["base"]["aa"],
+    "novel AA": lambda result: result["novel"]["aa"],
+    "AA": lambda result: result["aa"],
+    "PD": lambda result: result["pd"],
 }
 
 
@@ -60,70 +77,47 @@ def command(*arguments):
     subprocess.run([Path(sys.executable).with_name("edge-ffcac"), *map(str, arguments)], check=True, stdout=sys.stderr)
 
 
-def few_clips(data, run, count):
-    """A table of each class's first clips, and of those that the run trained on."""
-    trained = json.loads((run / "run.json").read_text())["notes"]["training"]["base"]
-    rows = [
-        f"{clip.path.relative_to(data)},{label},{clip.group}"
-        for label, clips in read_dataset(data).classes.items()
-        for position, clip in enumerate(clips)
-        if position < count or clip.digest in trained.get(label, ())
-    ]
-    run.with_suffix(".csv").write_text("\n".join(["path,label,group", *rows]))
-    return run.with_suffix(".csv")
-
-
-def score(options, name, extractor, classifiers):
-    run, data, out = options.out / name, options.sets / name.split("-")[0], options.out / f"{name}.{extractor}"
+def measure(table, arm, seed, options):
+    """Each classifier's results, for one training run."""
+    data, run = options.sets / table.data, options.out / f"{table.data}-{arm}-{seed}"
     if not (run / "run.json").exists():
-        preset, changes = RUNS[name]
-        arguments = ["--config", PRESETS / f"{preset}.toml", *changes.split(), "--precision", "bf16"]
-        command("train", data, *arguments, "--weights", options.weights, "--out", run)
-    if not (out / "results.json").exists():
-        bundle = run.with_suffix(".ffcac")
-        clips = [few_clips(data, run, FEW_CLIPS[name]), "--audio", data] if name in FEW_CLIPS else [data]
-        if extractor == "exported" and not bundle.exists():
-            command("export", "--checkpoint", run, "--out", bundle)
-        arguments = {
-            "torch": ["--checkpoint", run, "--draws", DRAWS],
-            "exported": ["--bundle", bundle, "--draws", DRAWS],
-            "default": ["--bundle", options.default_bundle, "--base", run, "--draws", DEFAULT_DRAWS],
-        }[extractor]
-        command("evaluate", *clips, *arguments, *(f"--classifier={c}" for c in classifiers.split()), "--out", out)
-    return json.loads((out / "results.json").read_text())["classifiers"]
+        settings = ["--config", PRESETS / f"{table.preset}.toml", *table.training.split(), *table.arms[arm].split()]
+        settings += ["--seed", seed, "--save-every", SAVE_SECONDS]
+        command("train", data, *settings, "--weights", options.weights, "--out", run)
+    if not (run / "results.json").exists():
+        protocol = ["--classes", table.classes, "--draws", DRAWS, "--seed", seed]
+        classifiers = [f"--classifier={name}" for name in table.classifiers]
+        command("evaluate", data, "--checkpoint", run, *protocol, *classifiers, "--out", run)
+    return json.loads((run / "results.json").read_text())["classifiers"]
 
 
-def cell(values):
-    return "{:.1f} ± {:.1f}".format(*estimate(values))
+def print_rows(heading, rows, sign=""):
+    """Each row is (seeds, figures)."""
+    print(f"\n| {heading} | {' | '.join(FIGURES)} |\n{'|---' * (len(FIGURES) + 1)}|")
+    for title, values in rows.items():
+        cells = [f"{mean:{sign}.1f} ± {interval or np.nan:.1f}" for mean, interval in map(estimate, values.T)]
+        print(f"| {title} | {' | '.join(cells)} |")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("table", choices=TABLES)
     parser.add_argument("sets", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--weights", type=Path, required=True)
-    parser.add_argument("--default-bundle", type=Path, required=True)
+    parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
-    results = {}
-    print("| | first | last | AA | PD | base AA | novel AA | novel PD |\n" + "|---" * 8 + "|")
-    for name, extractor, classifiers in SCORINGS:
-        for classifier, result in score(options, name, extractor, classifiers).items():
-            results[f"{name} {extractor} {classifier}"] = result
-            base, novel = result["base"], result["novel"]
-            series = (
-                result["aa_by_draw"],
-                result["pd_by_draw"],
-                base["aa_by_draw"],
-                novel["aa_by_draw"],
-                novel["pd_by_draw"],
-            )
-            ends = f"{result['accuracy'][0]:.1f} | {result['accuracy'][-1]:.1f}"
-            print(f"| {name} {extractor} {classifier} | {ends} | {' | '.join(map(cell, series))} |", flush=True)
-    print("\n| Change, draw by draw | AA | novel AA |\n|---|---|---|")
-    for title, (after, before) in CONTRASTS.items():
-        pairs = ((results[after], results[before]), (results[after]["novel"], results[before]["novel"]))
-        changes = ([x - y for x, y in zip(a["aa_by_draw"], b["aa_by_draw"], strict=True)] for a, b in pairs)
-        print(f"| {title} | {' | '.join('{:+.2f} ± {:.2f}'.format(*estimate(change)) for change in changes)} |")
+    table, by_seed = TABLES[options.table], {}
+    for seed in range(options.seeds):
+        for arm in table.arms:
+            results = measure(table, arm, seed, options)
+            for classifier, result in results.items():
+                by_seed.setdefault((arm, classifier), []).append([figure(result) for figure in FIGURES.values()])
+            print(f"{arm}, seed {seed}, last epoch: {result['training']['history'][-1]}", flush=True)
+    figures = {row: np.array(values) for row, values in by_seed.items()}
+    print_rows("", {", ".join(row): values for row, values in figures.items()})
+    changes = {title: figures[after] - figures[before] for title, (after, before) in table.contrasts.items()}
+    print_rows("Change, seed by seed", changes, sign="+")
 
 
 if __name__ == "__main__":
