@@ -24,7 +24,7 @@ class TrainSettings:
     ordered: bool = False  # take the first classes, and not random ones
 
     # The extractor
-    extras: bool = True  # windows, levelling, augmented shots, background and ridge scores; neither paper has them
+    extras: bool = True  # train on levelled windows, and clip the gradients; neither paper does
     seconds: Annotated[float, within(0.4, 20)] | None = None  # of a window; without extras, None is the median clip
     head: Literal["pooling", "fusion", "last"] = "pooling"
     fused_blocks: Annotated[int, within(2, 100)] = 6
