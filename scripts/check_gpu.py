@@ -26,9 +26,9 @@ from edge_ffcac.runtime.embedding.verify import deviation
 def checks(bundle: Bundle, cache: Path) -> Iterator[tuple[str, bool]]:
     """Opening the back end builds the engines, and raises unless they reproduce the reference embeddings."""
     windows, expected = bundle.array(REFERENCE_WINDOWS), bundle.array(REFERENCE_EMBEDDINGS)
-    with closing(Extractor(bundle.manifest, open_backend(bundle, "tensorrt", cache))) as extractor:
+    with closing(Extractor(bundle.exported, open_backend(bundle, "tensorrt", cache))) as extractor:
         found = extractor.embed(windows)
-        yield f"{extractor.backend.name} is off torch by {deviation(bundle.manifest, expected, found)}", True
+        yield f"{extractor.backend.name} is off torch by {deviation(bundle.exported, expected, found)}", True
         shuffled = np.random.default_rng(0).integers(len(windows), size=10 * len(windows))
         same = np.allclose(extractor.embed(windows[shuffled]), found[shuffled], rtol=1e-3, atol=1e-3 * found.std())
         yield "a window gives the same in any order, from several threads", same
