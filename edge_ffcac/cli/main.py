@@ -24,6 +24,7 @@ from edge_ffcac.cli.commands import (
 from edge_ffcac.cli.display.text import say
 from edge_ffcac.runtime.audio.addresses import shown
 from edge_ffcac.runtime.errors import FfcacError
+from edge_ffcac.runtime.host.memory import share_one_heap
 
 WORKSTATION_COMMANDS = ("export", "train", "evaluate")
 
@@ -56,8 +57,9 @@ def _common_options(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and the extractor."),
     ] = False,
 ) -> None:
-    # BLAS threads wait for each other by spinning, which doubles the cost on a busy board. Ours spread the work.
     if context.invoked_subcommand not in WORKSTATION_COMMANDS:
+        share_one_heap()
+        # BLAS threads wait for each other by spinning, which doubles the cost on a busy board. Ours spread the work.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 

@@ -74,6 +74,8 @@ def open_bundle_on_cpu(bundle: Bundle, kind: str) -> OnnxBackend:
         try:
             sessions.append(open_session(graph))
         except Exception as error:  # onnxruntime's errors have no base class of their own
+            if "bad_alloc" in str(error):
+                raise MemoryError from error
             raise BackendError(
                 f"onnxruntime cannot load the graph of {block.name} in {bundle.path} ({error}). "
                 "See `edge-ffcac doctor`."

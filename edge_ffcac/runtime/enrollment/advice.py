@@ -41,6 +41,8 @@ def advise(state: State, before: Model | None, touched: Collection[str], starts:
             info.known and info.near == 0 and not info.shots and (info.id not in earlier or earlier[info.id].near != 0)
         ):
             lines.append(f"Warning: '{info.label}' {info.outlook}")
+    if before and starts:
+        lines += _about_lookalikes(before, after, touched)
     return lines + _about_background(state, before, after, starts)
 
 
@@ -89,6 +91,22 @@ def _about_shots(model: Model, column: int, origins: Mapping[int, str]) -> list[
         lines.append(
             f"'{info.label}' is easily confused with '{model.classes[rival].label}'. More shots of both would help."
         )
+    return lines
+
+
+def _about_lookalikes(before: Model, after: Model, touched: Collection[str]) -> list[str]:
+    """Shots that are much alike cannot show what a close rival costs the class's other sounds, so the user must try."""
+    earlier, lines = {key: column for column, key in enumerate(before.classifier.labels)}, []
+    for key, info, details in zip(after.classifier.labels, after.classes, after.details, strict=True):
+        if details.rivals and key in earlier and key not in touched:
+            column, rows = earlier[key], details.rivals.rows
+            reported = rows[before.classifier.scores(rows)[:, column] >= before.classes[column].threshold]
+            known = before.details[column].rivals
+            if len(reported) and not (known and known.outscore(reported).all()):
+                lines.append(
+                    f"Some of this background would have been reported as '{info.label}', which may now miss sounds "
+                    "of its own that are like it. Try the real sound, and add shots if it is missed."
+                )
     return lines
 
 

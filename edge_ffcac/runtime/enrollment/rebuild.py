@@ -88,6 +88,7 @@ def _learn(
 
     progress("Solving", 0, 0)
     found = _sort_lookalikes(solution, shots, embedded, background, list(marks))
+    release_freed()
     rivals = _rivals(found, shots, embedded, progress)
     shot_ids = [clip.id for own in members.values() for clip in own]
     # A rival cannot be reported, so no threshold has to stay above it.

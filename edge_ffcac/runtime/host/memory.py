@@ -1,9 +1,17 @@
-"""Giving memory back to the system."""
+"""Keeping glibc from holding on to memory that was freed. Other C libraries lack these calls, and the need."""
 
 import ctypes
 
+M_ARENA_MAX = -8  # from malloc.h
+
 
 def release_freed() -> None:
-    """glibc keeps what was freed in the middle of its heap, and other C libraries have no such call."""
+    """Also what lies in the middle of the heap."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
+
+
+def share_one_heap() -> None:
+    """Otherwise each thread keeps the most that it ever held. It is for a whole program to choose."""
+    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
+        set_option(M_ARENA_MAX, 1)

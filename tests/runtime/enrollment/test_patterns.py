@@ -112,7 +112,10 @@ def test_a_look_alike_is_never_reported_again_and_the_class_still_is(toy_taught)
     toy_taught.tune(sensitivity=1)
     replays = in_room(33, *((1 + 4.0625 * number, alike) for number in range(8)))
     assert [event.label for event in ends(toy_taught, replays)] == ["dog"] * 8
-    toy_taught.enroll(background=[alike])
+    toy_taught.tune(sensitivity=0.5)
+    (line,) = toy_taught.enroll(background=[alike]).advice
+    assert line.startswith("Some of this background would have been reported as 'dog'")
+    toy_taught.tune(sensitivity=1)
     assert ends(toy_taught, replays) == []
     toy_taught.tune(sensitivity=0)
     assert [event.label for event in ends(toy_taught, scene(5, (1, "dog")))] == ["dog"]
